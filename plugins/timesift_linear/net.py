@@ -1,0 +1,106 @@
+"""The elastic net learner."""
+
+import attrs
+import numpy as np
+
+import timesift_core as ts
+from timesift_linear.path import penalised_path
+
+SQUARE_PENALTY = 1.6
+"""Keeps AUC level on linear signals, where squares penalised like the rest cost 0.025."""
+
+
+@attrs.frozen(eq=False)
+class NetModel:
+    """A linear predictor in the centred `columns` of the flat matrix and their squares.
+
+    Attributes:
+        penalty: The chosen λ; NaN if the response was too rare to fit and the mean is predicted.
+        converged: False if the path was cut short.
+    """
+
+    activation: str
+    intercept: float
+    columns: ts.Array = attrs.Factory(lambda: np.empty(0, int))
+    centre: ts.Array = attrs.Factory(lambda: np.empty(0))
+    linear: ts.Array = attrs.Factory(lambda: np.empty(0))
+    square: ts.Array = attrs.Factory(lambda: np.empty(0))
+    penalty: float = np.nan
+    converged: bool = True
+
+    def predict(self, x: ts.TimesiftMatrix) -> ts.Array:
+        centred = x.flat()[:, self.columns] - self.centre
+        terms = centred * (self.linear + self.square * centred)
+        return ts.activate(self.activation, self.intercept + terms.sum(axis=1))
+
+
+@attrs.frozen(kw_only=True)
+class elasticnet(ts.BaseLearner):
+    """A penalised GLM over every bin and channel, its penalty chosen on inner folds.
+
+    Args:
+        alpha: The lasso's share of the penalty; 0 is ridge regression.
+        squares: Also offer each column's square, centred first so that units do not matter.
+        s: "lambda.1se", the largest penalty within a standard error of the best, or "lambda.min".
+        patience: Leave the path once held-out deviance has stayed a standard error above its
+            minimum for this many steps; 0 walks all of it.
+    """
+
+    name = "elasticnet"
+    weighted = True
+    releases_gil = True
+    model = NetModel
+
+    alpha: float = ts.setting(0.5, 0, 1)
+    n_inner: int = ts.setting(10, 2)
+    squares: bool = ts.setting(True, among=(True, False))
+    s: str = ts.setting("lambda.1se", among=("lambda.1se", "lambda.min"))
+    n_lambda: int = ts.setting(100, 2, 10_000)
+    tol: float = ts.setting(1e-8, 0, 1)
+    patience: int = ts.setting(5, 0)
+
+    def fit(self, task: ts.Training) -> NetModel:
+        y, head = task.y, task.head
+        folds = ts.inner_folds(y, self.n_inner, task.seed, task.groups)
+        if not _can_validate(y, folds, head.loss):
+            return NetModel("identity", float(y.mean()))
+        flat = task.x.flat()
+        width, centre = flat.shape[1], flat.mean(axis=0)
+        columns = np.empty((width * (1 + self.squares), len(y)))
+        np.subtract(flat.T, centre[:, None], out=columns[:width])
+        if self.squares:
+            np.square(columns[:width], out=columns[width:])
+        path = penalised_path(
+            columns,
+            y,
+            task.weights,
+            head.loss,
+            self.alpha,
+            folds=folds,
+            penalty=np.where(np.arange(len(columns)) < width, 1, SQUARE_PENALTY),
+            n_lambda=self.n_lambda,
+            tol=self.tol,
+            patience=self.patience,
+        )
+        point = path.choose(self.s)
+        beta = np.zeros((2, width))
+        beta[: 1 + self.squares] = path.coefficients(point).reshape(-1, width)
+        used = np.flatnonzero(beta.any(axis=0))
+        return NetModel(
+            head.activation,
+            float(path.intercepts[point]),
+            used,
+            centre[used],
+            beta[0, used],
+            beta[1, used],
+            float(path.lambdas[point]),
+            path.converged,
+        )
+
+
+def _can_validate(y: ts.Array, folds: ts.Array, loss: str) -> bool:
+    """Whether there are inner folds, each leaving two units of either class to train on."""
+    if folds.max() < 2:
+        return False
+    by_class = (np.bincount(folds, flags) for flags in (y, 1 - y))
+    return loss != "cross_entropy" or all(each.sum() - each.max() >= 2 for each in by_class)

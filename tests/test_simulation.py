@@ -1,0 +1,38 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from sklearn.metrics import roc_auc_score
+
+import timesift_core as ts
+from support import conformance
+
+
+@pytest.mark.parametrize("mechanism", ["event", "season", "lag"])
+def test_design_matches_r(mechanism):
+    expected = conformance("simulate_design").query("mechanism == @mechanism")
+    sim = ts.simulate_records(5, mechanism, 6, prevalence=0.2, auc=0.8, days=400)
+    assert (sim.grain, sim.design["bins"]) == tuple(expected[["grain", "bins"]].iloc[0])
+    assert_allclose(sim.design["anchor"] + 1, expected["anchor"])
+    assert_allclose((sim.weights**2).sum(axis=0), expected["weight_ss"], atol=1e-7, rtol=0)
+    for name in ("sigma", "b0", "b1"):
+        assert_allclose(sim.design[name], expected[name], atol=1e-7, rtol=0)
+
+
+@pytest.mark.parametrize("mechanism", ["none", "event", "lag"])
+def test_the_population_has_the_asked_prevalence_and_auc(mechanism):
+    sim = ts.simulate_records(20_000, mechanism, 2, 0.2, 0.8, days=42, step_hours=24)
+    assert sim.y.mean().tolist() == pytest.approx([0.2, 0.2], abs=0.01)
+    assert sim.driver.std(axis=0) == pytest.approx(1, abs=0.02)
+    assert roc_auc_score(sim.y["v02"], sim.driver[:, 1]) == pytest.approx(0.8, abs=0.012)
+
+
+def test_the_driver_is_read_from_the_record():
+    sim = ts.simulate_records(30, "lag", 2, days=70, offset_sd=0, sensor_sd=0, seasonal=0)
+    record = sim.readings["reading"].to_numpy().reshape(-1, 30)
+    assert_allclose(record.T @ sim.weights / sim.design["sigma"] * [1, -1], sim.driver)
+
+
+def test_seed_and_draw_fix_the_sample():
+    one, same, other = (ts.simulate_records(20, days=9, draw=draw) for draw in (1, 1, 2))
+    assert one.readings.equals(same.readings)
+    assert not np.array_equal(one.driver, other.driver)

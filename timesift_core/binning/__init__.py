@@ -1,0 +1,1 @@
+"""From a record to matrices: cleaning, calendars, coverage and simulation."""

@@ -1,0 +1,156 @@
+"""A table of readings as a cleaned record: ids factorised once, times as instants."""
+
+import datetime
+from collections.abc import Collection, Sequence
+from functools import cached_property
+from typing import Any
+
+import attrs
+import numpy as np
+import pandas as pd
+
+from timesift_core.binning.problems import Problem
+from timesift_core.binning.series import Cleaner, Series, read_only
+from timesift_core.contracts.plugin import setting
+from timesift_core.data.arrays import Array
+from timesift_core.data.errors import TimesiftError, listed
+from timesift_core.data.response import lookalike_hint
+from timesift_core.tables.columns import as_numbers, column, factorise_ids, place
+from timesift_core.tables.dates import DATE_ORDERS, as_times
+from timesift_core.tables.zones import DAY, binning_zone, written_instants
+
+
+@attrs.frozen(kw_only=True)
+class Rules:
+    """How a record is read, and what is done about its faults."""
+
+    tz: Any = None
+    written_in: Any = None
+    gaps: str = setting("refuse", among=("refuse",))
+    min_coverage: float = setting(0.8, 0, 1)
+    duplicates: str = setting("refuse", among=("refuse", "mean"))
+    date_order: str | None = setting(None, among=DATE_ORDERS)
+    encoding: str = "utf-8"
+
+
+@attrs.frozen(eq=False)
+class Piece:
+    """Some whole units of a record: their positions in it, and a series per sensor."""
+
+    units: Array
+    series: tuple[Series, ...]
+
+
+@attrs.frozen(eq=False, slots=False)
+class Record:
+    """Cleaned readings. It runs from its first reading to its last plus the smallest step."""
+
+    units: tuple[str, ...]
+    sensors: tuple[str, ...]
+    zone: datetime.tzinfo | None
+    pieces: Sequence[Piece]
+    problems: tuple[Problem, ...] = ()
+
+    @cached_property
+    def extents(self) -> Array:
+        """[sensor, unit] of (first instant, last instant, smallest step, count)."""
+        extents = np.zeros((len(self.sensors), len(self.units), 4), np.int64)
+        for piece in self.pieces:
+            for sensor, series in enumerate(piece.series):
+                filled = series.stop > series.start
+                start, stop = series.start[filled], series.stop[filled]
+                found = series.time[start], series.time[stop - 1], series.facts[filled, 0]
+                extents[sensor, piece.units[filled]] = np.column_stack([*found, stop - start])
+        return extents
+
+    @cached_property
+    def span(self) -> tuple[int, int, int]:
+        """The first instant, the last, and the record's end."""
+        first, last, steps, _ = self.extents[self.extents[..., 3] > 0].T
+        step = steps[steps > 0].min() if steps.any() else DAY
+        return int(first.min()), int(last.max()), int(last.max() + step)
+
+    def instants(self, most: int) -> Array:
+        """The distinct times of all readings, or more than `most` of them if there are."""
+        known = np.empty(0, np.int64)
+        for piece in self.pieces:
+            for series in piece.series:
+                for unit in range(len(piece.units)):
+                    times = series.time[series.span(unit)]
+                    if len(known) <= most and not np.array_equal(times, known):
+                        known = np.sort(pd.unique(np.concatenate([known, times])), kind="stable")
+        return known
+
+
+def record_from(
+    table: pd.DataFrame,
+    id: str,
+    time: str,
+    sensors: Sequence[str],
+    rules: Rules,
+    wanted: Collection[str] | None = None,
+) -> Record:
+    """The record in a long table, without the units that are not `wanted`."""
+    from timesift_core.binning import kernels
+
+    if table.empty:
+        raise TimesiftError("The table of readings has no rows.")
+    ids, clock = column(table, id), column(table, time)
+    names, start, stop, codes = _unit_ranges(ids)
+    times = as_times(clock, rules.date_order)
+    zone = binning_zone(times.tz, rules.tz, rules.written_in)
+    instants = written_instants(times, rules.written_in, table[[ids.name, *sensors]], place(clock))
+
+    def grouped(array: Array) -> Array:
+        if codes is None:
+            return read_only(array)
+        bits = read_only(array).view(np.int64)
+        return kernels.group_by_unit(codes, start, bits).view(array.dtype)
+
+    kept = np.array([wanted is None or name in wanted for name in names])
+    cleaner = Cleaner(names[kept].tolist(), zone, rules.duplicates == "mean")
+    series = tuple(
+        cleaner.clean(
+            str(name), grouped(instants), grouped(as_numbers(table[name])), start[kept], stop[kept]
+        )
+        for name in sensors
+    )
+    spare = [Problem("no plot", name, "its readings are not used") for name in names[~kept]]
+    piece = Piece(np.arange(kept.sum()), series)
+    return Record(
+        tuple(cleaner.units), tuple(map(str, sensors)), zone, [piece], (*cleaner.problems, *spare)
+    )
+
+
+def require_readings(record: Record, wanted: Collection[str] | None) -> None:
+    if not record.units:
+        loggers = [problem.unit for problem in record.problems]
+        hint = lookalike_hint(list(wanted or ()), loggers) or " Check the id column on both sides."
+        raise TimesiftError(
+            f"No target's id ({listed(sorted(wanted or ()), 3)}) is among the ids of the readings "
+            f"({listed(loggers, 3)}).{hint}"
+        )
+    for sensor, counts in zip(record.sensors, record.extents[..., 3]):
+        if not counts.any():
+            raise TimesiftError(f"Column {sensor!r} holds no readings. Name the columns that do.")
+
+
+def _unit_ranges(ids: "pd.Series[Any]") -> tuple[Array, Array, Array, Array | None]:
+    """The sorted ids, where each one's rows lie once grouped, and the codes that group them.
+
+    Where each unit is already one run of rows, only the runs' heads are hashed and nothing moves.
+    """
+    if ids.iloc[:256].nunique() <= 64:
+        changed = ids.array[1:] != ids.array[:-1]
+        if not isinstance(changed, np.ndarray):
+            changed = changed.to_numpy(bool, na_value=True)
+        heads = np.append(0, np.flatnonzero(changed) + 1)
+        if len(heads) <= len(ids) // 4:
+            codes, names = factorise_ids(ids.iloc[heads])
+            if len(names) == len(heads):
+                order = np.argsort(codes)
+                return names, heads[order], np.append(heads[1:], len(ids))[order], None
+    codes, names = factorise_ids(ids)
+    counts = np.bincount(codes, minlength=len(names))
+    stop = np.cumsum(counts)
+    return names, stop - counts, stop, codes

@@ -1,0 +1,94 @@
+"""One sensor's readings, cleaned and laid out unit by unit."""
+
+import datetime
+from collections.abc import Sequence
+
+import attrs
+import numpy as np
+
+from timesift_core.binning.problems import Problem
+from timesift_core.data.arrays import Array
+from timesift_core.data.errors import counted
+from timesift_core.tables.zones import DAY, instant_labels
+
+
+@attrs.frozen(eq=False)
+class Series:
+    """Unit `u` has its readings, in time order and each once, at `start[u]:stop[u]`.
+
+    Attributes:
+        weight: The logging interval in force at each reading, in days.
+        facts: Per unit, [smallest step, largest step, longest flat run, that run's start].
+    """
+
+    time: Array
+    value: Array
+    weight: Array
+    start: Array
+    stop: Array
+    facts: Array
+
+    def span(self, unit: int) -> slice:
+        return slice(self.start[unit], self.stop[unit])
+
+
+def read_only(array: Array) -> Array:
+    """One array type for the kernels, which would compile again for writable ones."""
+    view = np.ascontiguousarray(array).view()
+    view.flags.writeable = False
+    return view
+
+
+def weighed(time: Array, value: Array, start: Array, stop: Array) -> Series:
+    """A series from readings that are already sorted and free of blanks and repeats."""
+    from timesift_core.binning import kernels
+
+    time, value = read_only(time), read_only(value)
+    weight, facts = kernels.intervals(time, value, start, stop, DAY)
+    filled = np.flatnonzero(stop > start)
+    for unit in filled[weight[start[filled]] == 0]:
+        steps = np.diff(time[start[unit] : stop[unit]])
+        weight[start[unit] : stop[unit]] = np.median(steps) / DAY if len(steps) else 0
+    # A lone reading has no interval of its own.
+    usual = weight[start[filled]]
+    weight[start[filled[usual == 0]]] = np.median(usual[usual > 0]) if usual.any() else 1
+    return Series(time, value, read_only(weight), start, stop, facts)
+
+
+@attrs.frozen
+class Cleaner:
+    """Cleans the sensors of one set of units, and collects what it finds."""
+
+    units: Sequence[str]
+    zone: datetime.tzinfo | None
+    average_conflicts: bool
+    problems: list[Problem] = attrs.Factory(list)
+
+    def clean(self, channel: str, time: Array, value: Array, start: Array, stop: Array) -> Series:
+        """Writable arrays are changed in place; read-only ones are the user's, and are copied."""
+        from timesift_core.binning import kernels
+
+        faults, _ = kernels.survey(read_only(time), read_only(value), start, stop)
+        untidy = np.flatnonzero(faults.any(axis=1))
+        if len(untidy):
+            time, value = (np.require(array, requirements=["C", "W"]) for array in (time, value))
+            stop = stop.copy()
+        for unit in untidy.tolist():
+            times, values = time[start[unit] : stop[unit]], value[start[unit] : stop[unit]]
+            if faults[unit, 0]:
+                order = np.argsort(times)
+                times[:], values[:] = times[order], values[order]
+            kept, repeats, conflicts, first, last = kernels.compact(times, values)
+            stop[unit] = start[unit] + kept
+            if repeats:
+                detail = f"{counted(repeats, 'identical row')} counted once"
+                self._note("repeated rows", unit, channel, detail, repeats)
+            if conflicts:
+                kind = "averaged duplicates" if self.average_conflicts else "conflicting duplicates"
+                detail = f"different readings share {counted(conflicts, 'time')}"
+                self._note(kind, unit, channel, detail, conflicts, first, last)
+        return weighed(time, value, start, stop)
+
+    def _note(self, kind: str, unit: int, channel: str, detail: str, n: int, *when: int) -> None:
+        first, last = instant_labels(when, self.zone) or ("", "")
+        self.problems.append(Problem(kind, self.units[unit], detail, channel, first, last, n))

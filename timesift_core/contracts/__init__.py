@@ -1,0 +1,1 @@
+"""One typed protocol per plugin kind, and the hooks that deliver plugins."""

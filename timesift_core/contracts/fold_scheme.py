@@ -1,0 +1,48 @@
+"""The fold scheme: which units are held out together."""
+
+from abc import abstractmethod
+from typing import Protocol
+
+import attrs
+import pandas as pd
+
+from timesift_core.contracts.plugin import Plugin
+from timesift_core.data.arrays import Array
+from timesift_core.data.folds import Folds
+from timesift_core.data.response import Response
+
+
+@attrs.frozen(eq=False)
+class Targets:
+    """What a fold scheme deals.
+
+    Attributes:
+        table: The columns that the scheme asked for, in the order of `y.units`.
+        sources: The logger behind each target, where some targets share one; else None.
+        coords: The run's two coordinate columns, or None.
+        repeat: Which of the scheme's `repeats` this is, from 0. Add it to the seed.
+    """
+
+    y: Response
+    table: pd.DataFrame
+    sources: Array | None = None
+    coords: pd.DataFrame | None = None
+    repeat: int = 0
+
+
+class FoldScheme(Plugin, Protocol):
+    """Deals targets into folds.
+
+    Attributes:
+        repeats: How many fold maps a run draws.
+    """
+
+    repeats: int = 1
+
+    def columns(self) -> tuple[str, ...]:
+        """The columns of the targets' table that `split` reads."""
+        return ()
+
+    @abstractmethod
+    def split(self, targets: Targets) -> Folds:
+        """A fold map over `targets.y.units` that carries its groups."""

@@ -1,0 +1,49 @@
+"""The response head: what kind of thing is predicted."""
+
+from abc import abstractmethod
+from typing import Literal, Protocol
+
+import numpy as np
+
+from timesift_core.contracts.plugin import Plugin
+from timesift_core.data.arrays import Array, expit
+
+Loss = Literal["cross_entropy", "squared_error", "poisson"]
+Activation = Literal["sigmoid", "identity", "exp"]
+
+
+class Head(Plugin, Protocol):
+    """Checks a response, weighs its cases, and says which cells can be scored.
+
+    Attributes:
+        loss: What learners minimise.
+        activation: What turns a linear predictor into a prediction.
+        bounds: The lowest and highest valid prediction.
+        default_metric: The metric that scores a run unless another is named.
+        expects: The valid values in words, for error messages.
+    """
+
+    loss: Loss
+    activation: Activation
+    default_metric: str
+    bounds: tuple[float, float] = (-np.inf, np.inf)
+    expects: str = "finite numbers"
+
+    @abstractmethod
+    def valid(self, y: Array) -> Array:
+        """Which of one variable's observed values are acceptable."""
+
+    def weights(self, y: Array) -> Array:
+        """A positive weight for each of one variable's training values."""
+        return np.ones(len(y))
+
+    def scorable(self, train: Array, test: Array) -> bool:
+        """Whether a cell with these observed values can be scored."""
+        return all(len(side) > 1 and side.min() < side.max() for side in (train, test))
+
+
+def activate(activation: str, eta: Array) -> Array:
+    """A linear predictor on the scale of the response."""
+    if activation == "sigmoid":
+        return expit(eta)
+    return np.exp(np.minimum(eta, 300)) if activation == "exp" else eta

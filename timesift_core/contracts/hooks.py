@@ -1,0 +1,57 @@
+"""The hooks that a pack may implement. Each docstring is the hook's contract."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+import pluggy
+
+from timesift_core.contracts.fold_scheme import FoldScheme
+from timesift_core.contracts.head import Head
+from timesift_core.contracts.learner import Learner
+from timesift_core.contracts.metric import Metric
+from timesift_core.contracts.statistic import Statistic
+
+GROUP = "timesift_core"
+hookspec = pluggy.HookspecMarker(GROUP)
+hookimpl = pluggy.HookimplMarker(GROUP)
+
+
+@hookspec
+def timesift_learners() -> Iterable[Learner | type[Learner]]:
+    """The pack's learners. A class must be callable with no arguments."""
+    return ()
+
+
+@hookspec
+def timesift_responses() -> Iterable[Head | type[Head]]:
+    """The pack's response heads."""
+    return ()
+
+
+@hookspec
+def timesift_metrics() -> Iterable[Metric | type[Metric]]:
+    """The pack's metrics. Return instances, so that `ts.<name>(y, p)` scores a cell."""
+    return ()
+
+
+@hookspec
+def timesift_statistics() -> Iterable[Statistic | type[Statistic]]:
+    """The pack's grain statistics."""
+    return ()
+
+
+@hookspec
+def timesift_fold_schemes() -> Iterable[FoldScheme | type[FoldScheme]]:
+    """The pack's fold schemes."""
+    return ()
+
+
+@hookspec
+def timesift_exports() -> Mapping[str, Callable[..., Any]]:
+    """Functions to offer as `ts.<name>`. They import what is heavy when they are called."""
+    return {}
+
+
+@hookspec
+def timesift_adapt(candidate: object) -> Learner | None:
+    """A learner that wraps a foreign object, or None if the object is not the pack's kind."""

@@ -1,0 +1,126 @@
+"""The learner: from training units to a model."""
+
+from abc import abstractmethod
+from typing import Any, Literal, Protocol
+
+import attrs
+
+from timesift_core.contracts.head import Head, Loss
+from timesift_core.contracts.plugin import Plugin, setting, settings_of
+from timesift_core.data.arrays import Array
+from timesift_core.data.errors import TimesiftError
+from timesift_core.data.matrix import TimesiftMatrix
+
+
+@attrs.frozen(kw_only=True)
+class TrainControl:
+    """How neural learners train. A learner's own settings override these.
+
+    Attributes:
+        val_frac: The share of training units, in whole groups, held back to pick the best epoch.
+        early_stopping: Stop after this many epochs without improvement; needs `val_frac`.
+        swa: Average the weights over the last 30% of the epochs.
+        device: "auto" takes a CUDA GPU where there is one; else any torch device name.
+        seed: Replaces the run's seed for training.
+    """
+
+    epochs: int = setting(60, 1)
+    batch_size: int = setting(64, 1)
+    learning_rate: float = setting(1e-3, 0)
+    weight_decay: float = setting(1e-4, 0)
+    val_frac: float = setting(0.0, 0, 0.9)
+    early_stopping: int | None = setting(None, 1, whole=True)
+    swa: bool = setting(False, among=(True, False))
+    device: str = "auto"
+    seed: int | None = setting(None, 0, whole=True)
+
+
+@attrs.frozen(eq=False)
+class Training:
+    """Everything one fit may see.
+
+    Attributes:
+        y: [unit] for a separate learner, [unit, variable] for a joint one.
+        weights: The head's case weights in the shape of `y`; zero where `y` is missing.
+        groups: Each unit's group, or None. Keep groups whole in any split of your own.
+        seed: The only source of randomness a fit may use.
+    """
+
+    x: TimesiftMatrix
+    y: Array
+    weights: Array
+    head: Head
+    control: TrainControl
+    groups: Array | None
+    seed: int
+    variables: tuple[str, ...]
+
+
+class Model(Protocol):
+    """A fitted learner.
+
+    A weighted model that memorises its training units may also have `held_out`, its out-of-bag
+    predictions for them. The engine then reads the weights' shift there, not in `predict`.
+    """
+
+    def predict(self, x: TimesiftMatrix) -> Array:
+        """Predictions on the response's scale, in the shape of the `y` it was fitted to."""
+
+
+class Learner(Plugin, Protocol):
+    """Fits a model. Subclass `BaseLearner` for the defaults and the common settings.
+
+    Attributes:
+        reads: "sequence" if the bins must follow one another in time.
+        multi: "separate" gets one response at a time, "joint" all at once.
+        losses: The losses it can fit.
+        weighted: Whether it fits under `Training.weights`. The engine then undoes the shift
+            that class weights put on probabilities.
+        masks_missing: Whether a joint learner takes NaN in `y`. If not, the engine fits apart
+            the responses that are missing in different units.
+        output: "suitability" if predictions rank units in [0, 1] but are no probabilities.
+        releases_gil: Whether fits can share a process as threads.
+        model: The attrs class that `fit` returns, for the default `dump` and `load`.
+        data: The one representation it is pinned to, or None for all of them.
+        seed: Replaces the run's seed for this learner.
+    """
+
+    reads: Literal["tabular", "sequence"] = "tabular"
+    multi: Literal["separate", "joint"] = "separate"
+    losses: tuple[Loss, ...] = ("cross_entropy", "squared_error", "poisson")
+    weighted: bool = False
+    masks_missing: bool = False
+    output: Literal["mean", "suitability"] = "mean"
+    releases_gil: bool = False
+    model: type[Any] | None = None
+    data: Any = None
+    seed: int | None = None
+
+    @abstractmethod
+    def fit(self, task: Training) -> Model:
+        """Fit to the training units, leaving `task` unchanged."""
+
+    def objection(self, x: TimesiftMatrix) -> str | None:
+        """Why this matrix cannot be fitted, or None. Asked before any fitting."""
+        return None
+
+    def dump(self, model: Any) -> dict[str, Any]:
+        """The model as arrays, numbers, text, bytes, lists and dicts."""
+        if self.model is None:
+            raise TimesiftError(f"{self.name} sets no `model` class and has no `dump` of its own")
+        return settings_of(model)
+
+    def load(self, state: dict[str, Any]) -> Model:
+        """The model that `dump` described. It must run no code from `state`."""
+        if self.model is None:
+            raise TimesiftError(f"{self.name} sets no `model` class and has no `load` of its own")
+        loaded: Model = self.model(**state)
+        return loaded
+
+
+@attrs.frozen(kw_only=True)
+class BaseLearner(Learner):
+    """A learner with the settings `data` and `seed`."""
+
+    data: Any = None
+    seed: int | None = setting(None, 0, whole=True)

@@ -1,0 +1,1 @@
+"""The one fold loop: plan and run fits, then check, cut and score predictions."""

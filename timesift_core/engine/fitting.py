@@ -1,0 +1,187 @@
+"""One learner fitted to one training set, and the checks on everything it predicts."""
+
+from typing import Any
+
+import attrs
+import numpy as np
+
+from timesift_core.contracts.head import Head
+from timesift_core.contracts.learner import Learner, Training
+from timesift_core.data.arrays import Array, expit
+from timesift_core.data.errors import FitError, TimesiftError, listed
+from timesift_core.data.matrix import TimesiftMatrix
+from timesift_core.data.printing import Printed
+from timesift_core.engine.functions import FunctionModel
+
+_ROUNDING = 1e-6
+
+
+@attrs.frozen(eq=False)
+class Part:
+    """The model for some of the variables.
+
+    Attributes:
+        model: None where every variable has one value only.
+        constant: The prediction of each variable that has one value only; else NaN.
+        shift: What is added to each variable's log-odds to undo the class weights.
+    """
+
+    columns: Array
+    model: Any
+    constant: Array
+    shift: Array
+
+    def predict(self, x: TimesiftMatrix, head: Head) -> Array:
+        if self.model is None:
+            return np.tile(self.constant, (len(x.units), 1))
+        p = _checked(self.model.predict(x), x, head, self.constant)
+        return np.where(self.shift == 0, p, _shifted(p, self.shift)) if self.shift.any() else p
+
+
+def fit_part(learner: Learner, task: Training, columns: Array) -> Part:
+    """Fit to a task whose `y` and `weights` are [unit, variable] whatever the learner."""
+    y, weights, head = task.y, task.weights, task.head
+    low = np.where(np.isnan(y), np.inf, y).min(axis=0, initial=np.inf)
+    high = np.where(np.isnan(y), -np.inf, y).max(axis=0, initial=-np.inf)
+    constant = np.where(low < high, np.nan, np.where(low == high, low, np.clip(0, *head.bounds)))
+    shift = np.zeros(len(columns))
+    if not (low < high).any():
+        return Part(columns, None, constant, shift)
+    single = (slice(None), 0) if learner.multi == "separate" else ()
+    model = learner.fit(attrs.evolve(task, y=y[single].copy(), weights=weights[single].copy()))
+    if not callable(getattr(model, "predict", None)):
+        raise TypeError(
+            f"fit must return a model with a `predict` method, not {type(model).__name__}"
+        )
+    if learner.weighted and learner.output == "mean" and head.loss == "cross_entropy":
+        heaviest = weights.max(axis=0) / np.where(weights > 0, weights, np.inf).min(axis=0)
+        if (heaviest > 1).any():
+            reference = getattr(model, "held_out", None)
+            p = _checked(
+                model.predict(task.x) if reference is None else reference, task.x, head, constant
+            )
+            shift = _prevalence_shift(y, p, np.log(np.maximum(heaviest, 1)))
+    return Part(columns, model, constant, shift)
+
+
+def _shifted(p: Array, shift: Array) -> Array:
+    odds = p * np.exp(shift)
+    return np.asarray(odds / (odds + (1 - p)))
+
+
+def _prevalence_shift(y: Array, p: Array, log_weight: Array) -> Array:
+    """The log-odds shift that brings the mean prediction to the prevalence.
+
+    It is the weight's own shift for a model that learnt nothing, and less for a sharp one.
+    """
+    inside = np.where(np.isnan(y), 0, p).clip(1e-15, 1 - 1e-15)
+    eta, presences = np.log(inside / (1 - inside)), np.nansum(y, axis=0)
+    limit, shift = 2 * log_weight + (log_weight > 0), -log_weight
+    for _ in range(50):
+        mean = expit(eta + shift)
+        step = (presences - mean.sum(axis=0)) / np.maximum((mean * (1 - mean)).sum(axis=0), 1e-9)
+        shift, before = np.clip(shift + step.clip(-1, 1), -limit, limit), shift
+        if np.abs(shift - before).max() < 1e-7:
+            break
+    return shift
+
+
+def _checked(predicted: Any, x: TimesiftMatrix, head: Head, constant: Array) -> Array:
+    p, wanted = np.asarray(predicted, dtype=float), (len(x.units), len(constant))
+    if p.shape != wanted and not (wanted[1] == 1 and p.shape == wanted[:1]):
+        raise ValueError(
+            f"predict gave shape {p.shape} for {wanted[0]} units and {wanted[1]} responses; "
+            f"return shape {wanted}"
+        )
+    p = np.where(np.isnan(constant), p.reshape(wanted), constant)
+    low, high = head.bounds
+    bad = ~(np.isfinite(p) & (p >= low - _ROUNDING) & (p <= high + _ROUNDING))
+    if bad.any():
+        row, column = np.argwhere(bad)[0]
+        logits = head.activation == "sigmoid" and np.isfinite(p).all()
+        hint = "; pass logits through a sigmoid" if logits else ""
+        raise ValueError(
+            f"predict gave {p[row, column]:g} for unit {x.units[row]!r}; {head.name} predictions "
+            f"must be finite and in the range [{low:g}, {high:g}]{hint}"
+        )
+    return p.clip(low, high)
+
+
+def case_weights(y: Array, head: Head) -> Array:
+    weights = np.zeros(y.shape)
+    for column, values in enumerate(y.T):
+        if (observed := ~np.isnan(values)).any():
+            weights[observed, column] = head.weights(values[observed])
+    return weights
+
+
+def check_bins(fitted: tuple[str, ...], given: tuple[str, ...]) -> None:
+    """Refuse a record whose bins are not those of the fit, by the first that differs."""
+    if fitted == given:
+        return
+    at = next(
+        at for at, pair in enumerate(zip((*fitted, None), (*given, ""))) if pair[0] != pair[1]
+    )
+    was, now = (bins[at] if at < len(bins) else "absent" for bins in (fitted, given))
+    raise TimesiftError(
+        f"This record is not from the period that the model was fitted on: bin {at + 1} is {now} "
+        f"here, and {was} in the fit. Give the same period at the same grain."
+    )
+
+
+@attrs.frozen(eq=False, repr=False)
+class Fit(Printed):
+    """A fitted learner, with the variables, bins and channels that it was fitted on."""
+
+    learner: Learner
+    parts: tuple[Part, ...]
+    variables: tuple[str, ...]
+    head: Head
+    bins: tuple[str, ...]
+    channels: tuple[str, ...]
+    static_names: tuple[str, ...] = ()
+
+    @property
+    def response(self) -> str:
+        return self.head.name
+
+    @property
+    def model(self) -> Any:
+        """A joint learner's model; else a dict of each variable's, None where it is constant."""
+        models = {
+            self.variables[column]: part.model.fitted
+            if isinstance(part.model, FunctionModel)
+            else part.model
+            for part in self.parts
+            for column in part.columns
+        }
+        joint = self.learner.multi == "joint" and len(self.parts) == 1
+        return models[self.variables[0]] if joint else models
+
+    def predict(self, x: TimesiftMatrix) -> Array:
+        """[unit, variable] predictions for a matrix with the bins and channels of the fit."""
+        if not isinstance(x, TimesiftMatrix):
+            raise TimesiftError(f"predict takes one TimesiftMatrix, not {type(x).__name__}.")
+        check_bins(self.bins, x.bins)
+        if (x.channels, x.static_names) != (self.channels, self.static_names):
+            if (sorted(x.channels), x.static_names) != (sorted(self.channels), self.static_names):
+                raise TimesiftError(
+                    f"The fit reads the channels {listed(self.channels + self.static_names)}, and "
+                    f"this matrix has {listed(x.channels + x.static_names)}. Build it the same way."
+                )
+            order = [x.channels.index(name) for name in self.channels]
+            x = attrs.evolve(x, values=x.values[..., order], channels=self.channels)
+        predicted = np.empty((len(x.units), len(self.variables)))
+        for part in self.parts:
+            try:
+                predicted[:, part.columns] = part.predict(x, self.head)
+            except Exception as error:
+                names = listed(self.variables[column] for column in part.columns)
+                raise FitError(f"{self.learner.name} failed to predict {names}: {error}") from error
+        return predicted
+
+    def describe(self) -> str:
+        return (
+            f"<timesift fit> {self.learner.name} for {len(self.variables)} {self.response} "
+            f"responses on {len(self.bins)} bins x {len(self.channels)} channels"
+        )

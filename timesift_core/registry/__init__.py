@@ -1,0 +1,1 @@
+"""Discovery, validation and look-up of plugins."""

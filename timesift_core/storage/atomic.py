@@ -1,0 +1,36 @@
+"""Writes that replace a file whole or not at all."""
+
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from timesift_core.data.errors import TimesiftError
+
+PathLike = str | os.PathLike[str]
+
+
+@contextmanager
+def replacing(path: PathLike) -> Iterator[Path]:
+    """A scratch path that takes the place of `path` once the block ends without an error."""
+    target = Path(path).resolve()
+    if target.exists() and not target.is_file():
+        raise TimesiftError(f"Cannot write {os.fspath(path)!r}: it is not a file. Name a file.")
+    scratch = target.with_name(f".{secrets.token_hex(4)}-{target.name}")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            yield scratch
+            with scratch.open("rb+") as written:
+                os.fsync(written.fileno())
+            scratch.replace(target)
+        finally:
+            scratch.unlink(missing_ok=True)
+    except OSError as error:
+        raise TimesiftError(f"Cannot write {os.fspath(path)!r}: {error.strerror}.") from error
+
+
+def write_text(path: PathLike, text: str) -> None:
+    with replacing(path) as scratch:
+        scratch.write_text(text, encoding="utf-8", newline="")

@@ -1,0 +1,1 @@
+"""Users' tables in and out: files, numbers, dates and ids."""
