@@ -88,3 +88,10 @@ def command(*words, **options):
     """Run the `timesift` command in a process of its own."""
     script = Path(sys.executable).with_name("timesift")
     return subprocess.run([script, *map(str, words)], capture_output=True, text=True, **options)
+
+
+def run_on(sim, targets=None, **options):
+    """A quick run on a simulated study."""
+    targets = sim.y.reset_index() if targets is None else targets
+    defaults = {"y": "v*", "learners": ridge, "sift": GRAINS, "resampling": ts.cv(5), "n_inner": 3}
+    return ts.timesift(targets, sim.readings, id="unit", time="time", **{**defaults, **options})

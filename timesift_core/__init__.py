@@ -8,6 +8,8 @@ from typing import Any
 
 from timesift_core.binning.matrices import grain_matrix
 from timesift_core.binning.problems import RecordError
+from timesift_core.binning.recipe import Recipe
+from timesift_core.binning.representations import grain, grains, multigrain, native
 from timesift_core.binning.simulate import Simulation, simulate_records
 from timesift_core.contracts.fold_scheme import FoldScheme, Targets
 from timesift_core.contracts.head import Head, activate
@@ -27,7 +29,13 @@ from timesift_core.engine.fitting import Fit
 from timesift_core.engine.functions import learner
 from timesift_core.engine.runner import fit_learner
 from timesift_core.engine.scoring import scorable_cells, score_predictions
-from timesift_core.procedures.ladder import Ladder, grain_ladder
+from timesift_core.explain.inflation import implied_skill, tss_inflation
+from timesift_core.procedures.contrasts import grain_contrasts, paired_contrast
+from timesift_core.procedures.ensemble import ensemble
+from timesift_core.procedures.ladder import Ladder, grain_ladder, ladder_of
+from timesift_core.procedures.one_call import timesift
+from timesift_core.procedures.run import Run
+from timesift_core.procedures.selection import Selection, select_grain
 from timesift_core.registry import lookup as _lookup
 from timesift_core.registry.lookup import fold_schemes, learners, metrics, responses, statistics
 from timesift_core.report.plots import plot
@@ -58,8 +66,11 @@ __all__ = [
     "Metric",
     "Model",
     "PluginError",
+    "Recipe",
     "RecordError",
     "Response",
+    "Run",
+    "Selection",
     "Simulation",
     "Statistic",
     "Targets",
@@ -75,19 +86,28 @@ __all__ = [
     "batch_cuts",
     "correlation",
     "decision_threshold",
+    "ensemble",
     "expit",
     "fit_learner",
     "fold_map",
     "fold_schemes",
+    "grain",
+    "grain_contrasts",
     "grain_ladder",
     "grain_matrix",
+    "grains",
     "hookimpl",
+    "implied_skill",
     "inner_folds",
     "kernel",
+    "ladder_of",
     "learner",
     "learners",
     "metrics",
+    "multigrain",
+    "native",
     "new_axes",
+    "paired_contrast",
     "plain_text",
     "plot",
     "ratio",
@@ -96,11 +116,14 @@ __all__ = [
     "responses",
     "scorable_cells",
     "score_predictions",
+    "select_grain",
     "setting",
     "simulate_records",
     "statistics",
     "sweep",
     "thin_ticks",
+    "timesift",
+    "tss_inflation",
     "write_folds",
     "write_table",
 ]

@@ -1,13 +1,17 @@
 """The elastic net learner."""
 
+from statistics import NormalDist
+
 import attrs
 import numpy as np
 
 import timesift_core as ts
 from timesift_linear.path import penalised_path
 
-SQUARE_PENALTY = 1.6
-"""Keeps AUC level on linear signals, where squares penalised like the rest cost 0.025."""
+SQUARE_PENALTY = 2.5
+"""Keeps AUC level on linear signals, where a factor of 1.6 cost up to 0.03 at coarse grains."""
+CURVED_PENALTY = 1.3
+"""For a square that tracks the response beyond what chance gives among so many columns."""
 
 
 @attrs.frozen(eq=False)
@@ -68,8 +72,10 @@ class elasticnet(ts.BaseLearner):
         width, centre = flat.shape[1], flat.mean(axis=0)
         columns = np.empty((width * (1 + self.squares), len(y)))
         np.subtract(flat.T, centre[:, None], out=columns[:width])
+        penalty = np.ones(len(columns))
         if self.squares:
             np.square(columns[:width], out=columns[width:])
+            penalty[width:] = _square_penalties(columns[width:], y)
         path = penalised_path(
             columns,
             y,
@@ -77,7 +83,7 @@ class elasticnet(ts.BaseLearner):
             head.loss,
             self.alpha,
             folds=folds,
-            penalty=np.where(np.arange(len(columns)) < width, 1, SQUARE_PENALTY),
+            penalty=penalty,
             n_lambda=self.n_lambda,
             tol=self.tol,
             patience=self.patience,
@@ -96,6 +102,13 @@ class elasticnet(ts.BaseLearner):
             float(path.lambdas[point]),
             path.converged,
         )
+
+
+def _square_penalties(squares: ts.Array, y: ts.Array) -> ts.Array:
+    spread = np.einsum("cu,cu->c", squares, squares) / len(y) - squares.mean(axis=1) ** 2
+    covariance = np.einsum("cu,u->c", squares, y - y.mean())
+    limit = NormalDist().inv_cdf(0.005 / len(squares)) ** 2 * len(y) * y.var()
+    return np.where(covariance**2 > limit * spread, CURVED_PENALTY, SQUARE_PENALTY)
 
 
 def _can_validate(y: ts.Array, folds: ts.Array, loss: str) -> bool:

@@ -1,25 +1,21 @@
 """From a table of readings to matrices."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from timesift_core.binning.gaps import gap_problems
+from timesift_core.binning.build import build, expand
 from timesift_core.binning.layout import Rows
-from timesift_core.binning.problems import refuse_if_blocked
-from timesift_core.binning.record import Rules, record_from, require_readings
-from timesift_core.binning.reduce import Plan, reduce_record
-from timesift_core.binning.representations import Grain, as_list
-from timesift_core.tables.columns import select_columns
-from timesift_core.tables.files import read_table
+from timesift_core.binning.record import Rules
+from timesift_core.binning.representations import AUTO, grains, labelled
+from timesift_core.binning.sources import read_record
 
 
 def grain_matrix(
     data: Any,
     id: str,
     time: str,
-    value: str | Sequence[str],
+    value: Any,
     grain: Any = "day",
     stats: Any = ("mean",),
     year_start: str = "01-01",
@@ -27,15 +23,16 @@ def grain_matrix(
     **rules: Any,
 ) -> Any:
     """Bin a record at one grain, or at each of a list of grains."""
-    options = Rules(**rules)
-    grains = [Grain(each, stats, year_start, partial) for each in as_list(grain)]
-    table = read_table(data, options.encoding)
-    record = record_from(table, id, time, select_columns(table, value, (id, time)), options)
-    require_readings(record, None)
+    reading, asked = (
+        Rules.of(rules),
+        grains(grain, stats=stats, year_start=year_start, partial=partial),
+    )
+    record = read_record(data, id, time, value, reading)
     rows = Rows(record.units, np.arange(len(record.units)))
-    plans = [Plan(each.label, each.layout(record, rows), each.stats) for each in grains]
-    results = reduce_record(record, rows, plans)
-    gaps = gap_problems(results, record.sensors, record.units, options.min_coverage)
-    refuse_if_blocked([*record.problems, *gaps])
-    matrices = {each.matrix.grain: each.matrix for each in results}
-    return matrices if isinstance(grain, list | tuple) else results[0].matrix
+    named = labelled([found for each in asked for found in expand(each, record, rows)])
+    matrices = build(record, rows, named, reading).matrices
+    return (
+        matrices
+        if isinstance(grain, list | tuple) or grain == AUTO
+        else next(iter(matrices.values()))
+    )

@@ -1,7 +1,7 @@
 """A table of readings as a cleaned record: ids factorised once, times as instants."""
 
 import datetime
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -13,7 +13,7 @@ from timesift_core.binning.problems import Problem
 from timesift_core.binning.series import Cleaner, Series, read_only
 from timesift_core.contracts.plugin import setting
 from timesift_core.data.arrays import Array
-from timesift_core.data.errors import TimesiftError, listed
+from timesift_core.data.errors import TimesiftError, check_choice, listed
 from timesift_core.data.response import lookalike_hint
 from timesift_core.tables.columns import as_numbers, column, factorise_ids, place
 from timesift_core.tables.dates import DATE_ORDERS, as_times
@@ -31,6 +31,12 @@ class Rules:
     duplicates: str = setting("refuse", among=("refuse", "mean"))
     date_order: str | None = setting(None, among=DATE_ORDERS)
     encoding: str = "utf-8"
+
+    @classmethod
+    def of(cls, given: Mapping[str, Any]) -> "Rules":
+        for name in given:
+            check_choice("argument", name, attrs.fields_dict(cls))
+        return cls(**given)
 
 
 @attrs.frozen(eq=False)

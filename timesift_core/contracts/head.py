@@ -47,3 +47,16 @@ def activate(activation: str, eta: Array) -> Array:
     if activation == "sigmoid":
         return expit(eta)
     return np.exp(np.minimum(eta, 300)) if activation == "exp" else eta
+
+
+def loss_and_slope(loss: str, y: Array, p: Array) -> tuple[float, Array]:
+    """The mean loss of predictions on the response's scale, and its gradient in them."""
+    if loss == "cross_entropy":
+        p = p.clip(1e-7, 1 - 1e-7)
+        values, slope = -np.log(np.where(y == 1, p, 1 - p)), (p - y) / (p * (1 - p))
+    elif loss == "poisson":
+        p = np.maximum(p, np.finfo(float).eps)
+        values, slope = p - y * np.log(p), 1 - y / p
+    else:
+        values, slope = (p - y) ** 2, 2 * (p - y)
+    return float(values.mean()), slope / len(y)

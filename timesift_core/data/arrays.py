@@ -1,8 +1,11 @@
 """Array helpers with no knowledge of the product."""
 
+import inspect
 import sys
+import zlib
 from collections.abc import Callable
 from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -43,6 +46,12 @@ def kernel(function: _Function) -> _Function:
     import numba
 
     _announce_compilation()
+    # numba's cache watches only the kernel's own file, so the name carries those that it calls.
+    called = (each.py_func for each in function.__globals__.values() if hasattr(each, "py_func"))
+    others = sorted({inspect.getfile(each) for each in called} - {inspect.getfile(function)})
+    if others:
+        sources = b"".join(Path(file).read_bytes() for file in others)
+        function.__qualname__ += f"_{zlib.crc32(sources):x}"
     fastmath = {"reassoc", "contract", "arcp", "nsz"}
     compiler = numba.njit(nogil=True, cache=True, fastmath=fastmath, error_model="numpy")
     return cast(_Function, compiler(function))

@@ -98,3 +98,17 @@ class TimesiftMatrix:
             f"<timesift matrix> {self.grain}: {units} units x {bins} bins{span}\n"
             f"channels: {', '.join(self.channels)}{static}"
         )
+
+
+def check_bins(fitted: tuple[str, ...], given: tuple[str, ...]) -> None:
+    """Refuse a record whose bins are not those of the fit, by the first that differs."""
+    if fitted == given:
+        return
+    at = next(
+        at for at, pair in enumerate(zip((*fitted, None), (*given, ""))) if pair[0] != pair[1]
+    )
+    was, now = (bins[at] if at < len(bins) else "absent" for bins in (fitted, given))
+    raise TimesiftError(
+        f"This record is not from the period that the model was fitted on: bin {at + 1} is {now} "
+        f"here, and {was} in the fit. Give the same period at the same grain."
+    )

@@ -10,10 +10,13 @@ import numpy as np
 from timesift_core.contracts.head import Head
 from timesift_core.contracts.learner import Learner
 from timesift_core.contracts.plugin import label_of
-from timesift_core.data.errors import TimesiftError, listed, suggest
+from timesift_core.data.errors import TimesiftError, check_choice, listed, suggest
 from timesift_core.data.matrix import TimesiftMatrix
 from timesift_core.data.response import match_names
 from timesift_core.registry.lookup import as_learner
+
+FINEST = "finest"
+"""As a learner's `data`: whichever grain on offer has the most bins."""
 
 _Value = TypeVar("_Value")
 
@@ -128,16 +131,23 @@ def objection(arm: Arm) -> str | None:
     return arm.learner.objection(arm.x)
 
 
+def finest(matrices: Mapping[str, TimesiftMatrix]) -> str:
+    return max(matrices, key=lambda name: (matrices[name].sequential, len(matrices[name].bins)))
+
+
 def cross(
     matrices: Mapping[str, TimesiftMatrix], learners: Mapping[str, Learner], head: Head
 ) -> list[Arm]:
-    """Every learner on every matrix."""
+    """Every learner on every matrix, or on the one that it is pinned to."""
     check_losses(learners, head)
-    arms = [
-        Arm(grain, label, learner, x)
-        for label, learner in learners.items()
-        for grain, x in matrices.items()
-    ]
+    arms = []
+    for label, learner in learners.items():
+        grains = list(matrices)
+        if learner.data is not None and len(matrices) > 1:
+            pinned = getattr(learner.data, "label", learner.data)
+            check_choice(f"grain for {label}", pinned, (*grains, FINEST))
+            grains = [finest(matrices) if pinned == FINEST else pinned]
+        arms += [Arm(grain, label, learner, matrices[grain]) for grain in grains]
     for arm in arms:
         if reason := objection(arm):
             raise TimesiftError(f"Arm {arm.name!r} cannot be fitted: {reason}.")

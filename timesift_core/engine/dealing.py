@@ -107,6 +107,11 @@ def redeal(y: Response, like: Folds, v: int, seed: int) -> Folds:
     return attrs.evolve(like, fold=deal(richness, min(v, groups), seed, 1, like.group))
 
 
+def is_fold_map(given: Any) -> bool:
+    """Whether the folds are spelt out, and not left to a scheme."""
+    return isinstance(given, Folds | pd.DataFrame | pd.Series | np.ndarray | list | tuple | dict)
+
+
 def fold_maps(
     given: Any,
     y: Response,
@@ -117,7 +122,7 @@ def fold_maps(
     """The maps that a fold map, a table of folds, a fold per unit or a scheme stands for."""
     if isinstance(given, pd.DataFrame):
         given = folds_from_table(given)
-    elif isinstance(given, pd.Series | np.ndarray | list | tuple | dict):
+    elif is_fold_map(given) and not isinstance(given, Folds):
         folds = per_unit(given, y.units, "folds").to_numpy()
         given = folds_from_table(pd.DataFrame({"id": y.units, "fold": folds}))
     if isinstance(given, Folds):

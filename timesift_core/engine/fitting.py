@@ -9,7 +9,7 @@ from timesift_core.contracts.head import Head
 from timesift_core.contracts.learner import Learner, Training
 from timesift_core.data.arrays import Array, expit
 from timesift_core.data.errors import FitError, TimesiftError, listed
-from timesift_core.data.matrix import TimesiftMatrix
+from timesift_core.data.matrix import TimesiftMatrix, check_bins
 from timesift_core.data.printing import Printed
 from timesift_core.engine.functions import FunctionModel
 
@@ -113,20 +113,6 @@ def case_weights(y: Array, head: Head) -> Array:
         if (observed := ~np.isnan(values)).any():
             weights[observed, column] = head.weights(values[observed])
     return weights
-
-
-def check_bins(fitted: tuple[str, ...], given: tuple[str, ...]) -> None:
-    """Refuse a record whose bins are not those of the fit, by the first that differs."""
-    if fitted == given:
-        return
-    at = next(
-        at for at, pair in enumerate(zip((*fitted, None), (*given, ""))) if pair[0] != pair[1]
-    )
-    was, now = (bins[at] if at < len(bins) else "absent" for bins in (fitted, given))
-    raise TimesiftError(
-        f"This record is not from the period that the model was fitted on: bin {at + 1} is {now} "
-        f"here, and {was} in the fit. Give the same period at the same grain."
-    )
 
 
 @attrs.frozen(eq=False, repr=False)

@@ -51,9 +51,13 @@ class Design:
     y: Response
     maps: tuple[Folds, ...]
     head: Head
+    own_splits: list[Split] | None = None
 
     @cached_property
     def splits(self) -> list[Split]:
+        """The folds of every map, unless the design was given its own."""
+        if self.own_splits:
+            return self.own_splits
         splits: list[Split] = []
         for repeat, folds in enumerate(self.maps):
             shift = splits[-1].label + 1 - folds.labels[0] if splits else 0

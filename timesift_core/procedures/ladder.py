@@ -11,7 +11,7 @@ import pandas as pd
 from timesift_core.contracts.learner import TrainControl
 from timesift_core.contracts.metric import Metric, best_of
 from timesift_core.data.arrays import Array
-from timesift_core.data.errors import TimesiftError, counted
+from timesift_core.data.errors import TimesiftError, check_choice, counted
 from timesift_core.data.folds import Cells, Folds
 from timesift_core.data.printing import Printed
 from timesift_core.engine.arms import Arm, by_arm, cross, find_arm, named_learners, named_matrices
@@ -19,6 +19,8 @@ from timesift_core.engine.dealing import fold_maps
 from timesift_core.engine.fitting import Fit
 from timesift_core.engine.runner import Engine, Request
 from timesift_core.engine.scoring import Design, level
+from timesift_core.procedures.intervals import INTERVALS, Influence, influence
+from timesift_core.procedures.nested import Nesting, Terms
 from timesift_core.registry.lookup import as_head, as_metric
 from timesift_core.tables.responses import as_response
 
@@ -43,7 +45,22 @@ class Ladder(Printed):
     scores: dict[str, Array] = attrs.field(converter=by_arm)
     arms: dict[str, Arm] = attrs.field(factory=dict, converter=by_arm)
     fits: dict[str, dict[int, Fit]] = attrs.field(factory=dict, converter=by_arm)
-    ncv: Any = None
+    ncv: dict[str, Terms] | None = None
+    _influences: dict[str, Influence] = attrs.field(init=False, factory=dict)
+
+    @classmethod
+    def of(
+        cls, design: Design, metric: Metric, held_out: dict[str, Array], arms: Sequence[Arm] = ()
+    ) -> "Ladder":
+        """Score each arm's held-out predictions."""
+        scores = {name: design.score(values, metric) for name, values in held_out.items()}
+        return cls(design, metric, held_out, scores, {arm.name: arm for arm in arms})
+
+    def influence(self, arm: str) -> Influence:
+        """How an arm's cells move as units are deleted; worked out once per arm."""
+        if arm not in self._influences:
+            self._influences[arm] = influence(self.design, self.held_out[arm], self.scorer)
+        return self._influences[arm]
 
     @cached_property
     def table(self) -> pd.DataFrame:
@@ -129,8 +146,15 @@ def climb(
         for name, each in requests.items()
         if keep_fits
     }
-    scores = {name: design.score(values, metric) for name, values in held_out.items()}
-    return Ladder(design, metric, held_out, scores, {arm.name: arm for arm in arms}, fits)
+    return attrs.evolve(Ladder.of(design, metric, held_out, arms), fits=fits)
+
+
+def ladder_of(result: Any) -> Ladder:
+    """The ladder itself, or that of a run or a selection."""
+    ladder = getattr(result, "ladder", result)
+    if not isinstance(ladder, Ladder):
+        raise TimesiftError(f"Expected a ladder or a run, not {type(result).__name__}.")
+    return ladder
 
 
 def check_metric(metric: Metric, arms: Sequence[Arm]) -> None:
@@ -184,5 +208,19 @@ def grain_ladder(
         cache: A folder that keeps finished fits, so that they never run again.
     """
     design, arms, scorer = prepare(x, y, learners, folds, response, metric)
+    check_choice("interval", interval, INTERVALS)
     engine = Engine(design.y, design.head, control, seed, n_jobs, cache, verbose)
-    return climb(engine, design, arms, scorer, keep_fits)
+    if interval != "nested_cv":
+        return climb(engine, design, arms, scorer, keep_fits)
+    nesting, groups = Nesting.of(design, repeats, seed), design.maps[0].group
+    refits = {
+        arm.name: [Request(arm, each.train, each.place, groups) for each in nesting.omissions]
+        for arm in arms
+    }
+    outer = ([*outer_requests(design, arm, keep_fits), *refits[arm.name]] for arm in arms)
+    engine.run(request for each in outer for request in each)
+    ncv = {
+        name: nesting.terms(np.array([engine.predicted(request) for request in each]), scorer)
+        for name, each in refits.items()
+    }
+    return attrs.evolve(climb(engine, design, arms, scorer, keep_fits), ncv=by_arm(ncv))

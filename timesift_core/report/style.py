@@ -50,3 +50,10 @@ def series_style(position: int) -> dict[str, Any]:
 
 def circle(ax: "Axes", x: Any, y: Any) -> None:
     ax.scatter(x, y, s=240, facecolors="none", edgecolors="black", zorder=4)
+
+
+def legend(ax: "Axes") -> "Axes":
+    """A legend beside the plot, where it hides nothing."""
+    if ax.get_legend_handles_labels()[1]:
+        ax.legend(frameon=False, loc="upper left", bbox_to_anchor=(1, 1), fontsize="small")
+    return ax

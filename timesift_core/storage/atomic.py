@@ -34,3 +34,10 @@ def replacing(path: PathLike) -> Iterator[Path]:
 def write_text(path: PathLike, text: str) -> None:
     with replacing(path) as scratch:
         scratch.write_text(text, encoding="utf-8", newline="")
+
+
+def check_folder(path: Path) -> None:
+    """Refuse, before any long work, a folder that results could not be written to."""
+    nearest = next(each for each in (path.resolve(), *path.resolve().parents) if each.exists())
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        raise TimesiftError(f"Cannot write under {str(nearest)!r}. Name a folder that is yours.")

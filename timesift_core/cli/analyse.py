@@ -1,0 +1,87 @@
+"""`timesift demo` and `timesift run`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+import timesift_core as ts
+from timesift_core.cli import options
+from timesift_core.cli.options import items
+from timesift_core.data.printing import printable
+from timesift_core.storage.atomic import check_folder
+
+
+def _finish(result: ts.Run, out: Path | None) -> None:
+    print(result, end="\n\n", flush=True)
+    if out:
+        summary = result.summary()[["grain", "learner", "score", "n_variable", "best"]]
+        ts.write_table(summary, out / "summary.csv")
+        ts.write_table(result.ladder.table, out / "scores.csv")
+    print(printable(result.verdict))
+
+
+def demo(out: Annotated[Path | None, Option(help="A folder for the results.")] = None) -> None:
+    """Plant a weekly signal in a simulated record, and find it."""
+    if out:
+        check_folder(out)
+    sim = ts.simulate_records(200, "lag", 8, prevalence=0.3, auc=0.9, step_hours=6, seed=2)
+    print(sim, end="\n\n")
+    result = ts.timesift(
+        sim.y.reset_index(),
+        sim.readings,
+        y="v*",
+        id="unit",
+        time="time",
+        learners="elasticnet:n_inner=5,n_lambda=50,tol=1e-6",
+        sift=ts.grains("day", "week", "month", "season", year_start="09-01"),
+        resampling="cv:v=5",
+        n_inner=3,
+        keep_fits=True,
+    )
+    _finish(result, out)
+
+
+def run(
+    targets: options.Targets,
+    series: options.Series,
+    y: Annotated[list[str], Option(help="Response columns, by name or as 'sp_*'.")],
+    out: Annotated[Path, Option(help="The folder for the results.")],
+    id: options.Id = "id",
+    time: options.Time = "time",
+    value: options.Value = None,
+    static: Annotated[list[str] | None, Option(help="Columns of TARGETS to predict from.")] = None,
+    grains: Annotated[str, Option(help="The grains to compare.")] = "day,week,month,season",
+    stats: Annotated[str, Option(help="The statistics of each bin.")] = "mean",
+    year_start: Annotated[str, Option(help="Where seasons and years begin, as MM-DD.")] = "01-01",
+    learner: Annotated[list[str] | None, Option(help="NAME[:key=value,...]; repeatable.")] = None,
+    response: Annotated[str, Option(help="The response head.")] = "presence_absence",
+    metric: Annotated[str | None, Option(help="[default: the head's own]")] = None,
+    folds: Annotated[int, Option(help="Outer folds.")] = 5,
+    inner: Annotated[int, Option(help="Inner folds; 0 fits the ladder alone.")] = 5,
+    group: Annotated[str | None, Option(help="A column of groups to keep in one fold.")] = None,
+    seed: Annotated[int, Option(help="Seeds the folds and the learners.")] = 1,
+    jobs: options.Jobs = None,
+) -> None:
+    """Compare grains on a table of targets and their readings."""
+    check_folder(out)
+    scheme = f"grouped_cv:group={group!r}," if group else "cv:"
+    result = ts.timesift(
+        targets,
+        series,
+        y=items(y),
+        id=id,
+        time=time,
+        x=items(value) or None,
+        static=items(static),
+        learners=items(learner) or "elasticnet",
+        sift=ts.grains(items(grains), stats=items(stats), year_start=year_start),
+        resampling=f"{scheme}v={folds},seed={seed}",
+        n_inner=inner or None,
+        response=response,
+        metric=metric,
+        keep_fits=True,
+        seed=seed,
+        n_jobs=jobs,
+    )
+    _finish(result, out)

@@ -1,0 +1,26 @@
+"""Options that several commands share."""
+
+import re
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+Targets = Annotated[Path, Argument(help="A table with a row per target.")]
+Series = Annotated[Path, Argument(help="A table of readings, or a folder of logger exports.")]
+Id = Annotated[str | None, Option(help="The column that links targets to readings.")]
+Time = Annotated[str | None, Option(help="The readings' time column.")]
+Value = Annotated[list[str] | None, Option(help="Sensor columns. [default: all numeric ones]")]
+Jobs = Annotated[int | None, Option("--jobs", "--n-jobs", help="Cores to use. [default: all]")]
+
+
+def items(given: str | list[str] | None) -> list[str]:
+    """The entries of an option that is repeated, separated by commas, or both."""
+    texts = [given] if isinstance(given, str) else given or []
+    # A comma before `key=` belongs to a plugin's settings.
+    return [
+        part.strip()
+        for text in texts
+        for part in re.split(r",(?!\s*\w+\s*=)", text)
+        if part.strip()
+    ]

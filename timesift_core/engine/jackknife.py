@@ -1,0 +1,28 @@
+"""How far each cell's score moves when some of its units are deleted, predictions held fixed."""
+
+import numpy as np
+
+from timesift_core.contracts.metric import Metric, score_subsets
+from timesift_core.data.arrays import Array
+from timesift_core.engine.scoring import Block, Design
+
+
+def deletion_shifts(
+    design: Design, block: Block, predictions: Array, metric: Metric, sets: Array
+) -> Array:
+    """[cell, set] change in score on deleting each set; `sets` numbers the block's units from 0.
+
+    A cell that a deletion makes undefined keeps its score.
+    """
+    y, p = block.read(design.y.values), block.read(predictions)
+    sizes, whole = np.bincount(sets), metric.batch(y, p)[:, None]
+    scores = np.full((len(y), len(sizes)), np.nan)
+    with np.errstate(all="ignore"):
+        if sizes.max() == 1:
+            scores[:, sets] = metric.leave_one_out(y, p)
+        else:
+            for size in np.unique(sizes[sizes > 0]):
+                alike = np.flatnonzero(sizes == size)
+                kept = np.nonzero(sets != alike[:, None])[1].reshape(len(alike), -1)
+                scores[:, alike] = score_subsets(metric, y, p, kept)
+        return np.where(np.isfinite(scores - whole), scores - whole, 0)

@@ -1,0 +1,1 @@
+"""What a result rests on: which parts of the record, which way, and how far from chance."""

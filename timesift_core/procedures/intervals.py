@@ -1,0 +1,144 @@
+"""Intervals for a level, or for a difference of levels, and the level that chance reaches."""
+
+from typing import Any
+
+import attrs
+import numpy as np
+
+from timesift_core.contracts.metric import Metric
+from timesift_core.data.arrays import Array, finite_mean, ratio
+from timesift_core.engine.jackknife import deletion_shifts
+from timesift_core.engine.scoring import Design, level
+
+INTERVALS = ("shared_units", "variables", "nested_cv")
+_MOST_SETS = 50
+"""A larger fold is deleted in this many sets, which keeps the cost linear in its units."""
+_ALIKE = 0.95
+"""Above this correlation, the responses are as good as one."""
+_BETWEEN_FOLDS = 2.0
+"""Fixed predictions miss the covariance between folds, which can equal the variance within."""
+
+
+@attrs.frozen
+class Interval:
+    """A level with its standard error, read on Student's t."""
+
+    center: float
+    se: float
+    df: float
+    n_variable: int
+
+    def limits(
+        self, bounds: tuple[float, float] = (-np.inf, np.inf), alpha: float = 0.05
+    ) -> dict[str, float]:
+        from scipy.special import stdtrit
+
+        half = stdtrit(self.df, 1 - alpha / 2) * self.se
+        lower, upper = np.clip([self.center - half, self.center + half], *bounds)
+        return {"lower": float(lower), "upper": float(upper)}
+
+    @property
+    def p_value(self) -> float:
+        from scipy.special import stdtr
+
+        if self.se == 0:
+            return float(self.center == 0)
+        return float(2 * stdtr(self.df, -abs(self.center) / self.se))
+
+
+@attrs.frozen(eq=False)
+class Influence:
+    """`values[variable, set]`: scaled jackknife shifts of the cell in the set's `split`."""
+
+    values: Array
+    split: Array
+    repeats: int
+
+    def __sub__(self, other: "Influence") -> "Influence":
+        return attrs.evolve(self, values=self.values - other.values)
+
+
+def influence(design: Design, predictions: Array, metric: Metric) -> Influence:
+    """Deletes units one by one, or whole groups where the fold map has them."""
+    numbered = []
+    for split in design.splits:
+        group = design.maps[split.repeat].group
+        members = split.test if group is None else group[split.test]
+        numbered.append(np.unique(members, return_inverse=True)[1] % _MOST_SETS)
+    shifts = [np.zeros((len(design.y.variables), sets.max() + 1)) for sets in numbered]
+    for block in design.blocks:
+        sets = numbered[block.split][np.searchsorted(design.splits[block.split].test, block.rows)]
+        found = deletion_shifts(design, block, predictions, metric, sets)
+        shifts[block.split][block.variables, : found.shape[1]] = found
+    counts = [each.shape[1] for each in shifts]
+    scaled = [
+        (each - each.mean(1, keepdims=True)) * np.sqrt(1 - 1 / m) for each, m in zip(shifts, counts)
+    ]
+    return Influence(np.hstack(scaled), np.repeat(np.arange(len(counts)), counts), len(design.maps))
+
+
+def across_variables(scores: Array) -> Interval:
+    """Treats the responses as independent replicates."""
+    means = finite_mean(scores, axis=1)
+    means = means[np.isfinite(means)]
+    se = means.std(ddof=1) / np.sqrt(len(means)) if len(means) > 1 else np.nan
+    return Interval(level(scores), float(se), len(means) - 1, len(means))
+
+
+def shared_units(scores: Array, moved: Influence) -> Interval:
+    """Allows for the error that responses share by being scored on the same units."""
+    plain, scored = across_variables(scores), np.isfinite(scores)
+    count, cells = plain.n_variable, scored.sum(axis=1, keepdims=True)
+    if count == 0:
+        return plain
+    sets = np.bincount(moved.split)[scored.any(axis=0)]
+    if sets.min() > 1:
+        shifts, df = moved.values * scored[:, moved.split], (sets - 1).sum() / moved.repeats
+    else:  # a fold of one group: the folds themselves are what can be deleted
+        shifts = np.nan_to_num(scores - finite_mean(scores, axis=1)[:, None])
+        shifts *= np.sqrt(cells / np.maximum(cells - moved.repeats, 1))
+        df = len(sets) / moved.repeats - 1
+    shifts = np.nan_to_num(ratio(shifts, cells)) * np.sqrt(moved.repeats)
+    own, joint = (shifts**2).sum(), (shifts.sum(axis=0) ** 2).sum()
+    rho = max(0.0, (joint - own) / (count - 1) / own) if count > 1 and own > 0 else 0.0
+    if count > 2 and rho < _ALIKE:
+        return attrs.evolve(plain, se=plain.se * np.sqrt(1 + count * rho / (1 - rho)))
+    # With no spread between responses to go by, the units' own has to serve.
+    variance = _BETWEEN_FOLDS * joint / count**2
+    if sets.min() > 1 and (scored.sum(axis=0) > 0).sum() > 1:
+        by_fold = finite_mean(scores, axis=0)
+        variance = max(variance, np.nanvar(by_fold, ddof=1) / len(sets) * moved.repeats)
+    return attrs.evolve(plain, se=float(np.sqrt(variance)), df=float(df))
+
+
+def chance_level(
+    design: Design, predictions: Array, metric: Metric, seed: int, draws: int = 100
+) -> float:
+    """The level of these predictions against whole response rows permuted within folds."""
+    rng = np.random.default_rng(seed)
+    keys = rng.random((draws, len(design.y.units)))
+    scores = np.full(design.mask.shape, np.nan)
+    for block in design.blocks:
+        orders = keys[:, block.rows].argsort(axis=1)
+        for variable, y, p in zip(
+            block.variables, block.read(design.y.values), block.read(predictions)
+        ):
+            scores[variable, block.split] = finite_mean(
+                metric.batch(y[orders], np.tile(p, (draws, 1)))
+            )
+    return level(scores)
+
+
+def estimate_row(
+    name: str, kind: str, score: float, found: Interval, **limits: Any
+) -> dict[str, Any]:
+    return {
+        "metric": name,
+        "score": score,
+        "center": found.center,
+        "se": found.se,
+        **found.limits(**limits),
+        "n_variable": found.n_variable,
+        "interval": kind,
+        "note": "",
+    }

@@ -1,0 +1,233 @@
+"""A run: a ladder, a selection and an ensemble over shared fits."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import attrs
+import numpy as np
+import pandas as pd
+
+from timesift_core.binning.recipe import Recipe
+from timesift_core.contracts.learner import TrainControl
+from timesift_core.contracts.metric import merit
+from timesift_core.data.arrays import Array, finite_mean
+from timesift_core.data.errors import TimesiftError, check_choice
+from timesift_core.data.folds import Cells, Folds
+from timesift_core.data.matrix import TimesiftMatrix
+from timesift_core.data.printing import Printed
+from timesift_core.engine.arms import by_arm, find_arm, title_of
+from timesift_core.engine.cuts import learn_cuts
+from timesift_core.engine.fitting import Fit
+from timesift_core.engine.scoring import level
+from timesift_core.procedures.ensemble import Stack, ensemble
+from timesift_core.procedures.ladder import Ladder
+from timesift_core.procedures.wording import describe_run, verdict
+
+ENSEMBLE = "ensemble|ensemble"
+TYPES = ("response", "presence", "spread", "cv", "lower", "upper")
+
+
+@attrs.frozen(eq=False)
+class Settings:
+    """What a run was asked to do, beyond its data and learners."""
+
+    resampling: str
+    n_inner: int | None
+    choose: str
+    ensemble: ensemble | None
+    control: TrainControl
+    seed: int
+    versions: dict[str, str]
+
+
+@attrs.frozen(eq=False, repr=False, kw_only=True)
+class Run(Printed):
+    """What `timesift` returns.
+
+    Attributes:
+        ladder: Every candidate on the outer folds.
+        procedure: The held-out cells of "selected" and "ensemble"; None without an inner search,
+            as are `estimate`, `selected`, `inner`, `fold_weights` and `chance`.
+        estimate: The procedures' levels under each metric and each kind of interval.
+        chance: The level that the selected predictions reach on permuted responses.
+        choice: The candidate chosen on all targets.
+        models: Each candidate, fitted on all targets.
+        skipped: Why a learner was not fitted on a representation.
+    """
+
+    ladder: Ladder
+    recipe: Recipe
+    settings: Settings
+    choice: str
+    stack: Stack | None
+    models: dict[str, Fit] = attrs.field(converter=by_arm)
+    skipped: dict[str, str]
+    procedure: Ladder | None = None
+    estimate: pd.DataFrame | None = None
+    selected: pd.DataFrame | None = None
+    inner: pd.DataFrame | None = None
+    fold_weights: pd.DataFrame | None = None
+    chance: float | None = None
+
+    @property
+    def folds(self) -> Folds:
+        return self.ladder.folds
+
+    @property
+    def cells(self) -> Cells:
+        return self.ladder.cells
+
+    @property
+    def metric(self) -> str:
+        return self.ladder.metric
+
+    @property
+    def response(self) -> str:
+        return self.ladder.response
+
+    @property
+    def oof(self) -> dict[str, pd.DataFrame]:
+        """Each candidate's held-out predictions, as a table indexed by target."""
+        y = self.ladder.design.y
+        return by_arm({title_of(name): y.label(p) for name, p in self.ladder.predictions.items()})
+
+    @property
+    def weights(self) -> dict[str, float] | None:
+        """The ensemble's weights on all targets."""
+        if self.stack is None:
+            return None
+        return by_arm({title_of(name): weight for name, weight in self.stack.weights.items()})
+
+    @property
+    def candidates(self) -> pd.DataFrame:
+        """A row per candidate: its size, its level, and on how many responses it `won`."""
+        ladder = self.ladder
+        merits = merit(ladder.scorer, [finite_mean(each, 1) for each in ladder.scores.values()])
+        scored = np.isfinite(merits).any(axis=0)
+        won = np.bincount(np.nanargmax(merits[:, scored], axis=0), minlength=len(merits))
+        rows = [
+            (
+                arm.title,
+                arm.grain,
+                arm.label,
+                *arm.x.shape[1:],
+                level(ladder.scores[name]),
+                count,
+                arm.learner.multi,
+            )
+            for (name, arm), count in zip(ladder.arms.items(), won)
+        ]
+        columns = ["candidate", "grain", "learner", "bins", "channels", "score", "won", "multi"]
+        return pd.DataFrame(rows, columns=columns)
+
+    def headline(self, arm: str = "selected") -> "pd.Series[Any] | None":
+        """The row of `estimate` for the run's own metric and the default interval."""
+        if self.estimate is None:
+            return None
+        rows = self.estimate.set_index(["arm", "metric", "interval"]).sort_index()
+        return rows.loc[[(arm, self.metric, "shared_units")]].iloc[0]
+
+    @property
+    def beats_chance(self) -> bool | None:
+        """Whether the procedure's interval lies wholly on the better side of chance."""
+        if (row := self.headline()) is None:
+            return None
+        margins = merit(
+            self.ladder.scorer, [row["lower"] - self.chance, row["upper"] - self.chance]
+        )
+        return bool((margins > 1e-9).all())
+
+    @property
+    def verdict(self) -> str:
+        """The answer in one sentence."""
+        return verdict(self)
+
+    def summary(self) -> pd.DataFrame:
+        return self.ladder.summary()
+
+    def describe(self) -> str:
+        return describe_run(self)
+
+    def predictor(self, candidate: str | None = None) -> "Predictor":
+        """A candidate, "selected" or "ensemble"; by default the ensemble if there is one."""
+        if candidate == "ensemble" and self.stack is None:
+            raise TimesiftError(
+                "This run has no ensemble. It needs two candidates and ensemble=True."
+            )
+        if self.stack and candidate in (None, "ensemble"):
+            return Predictor(self.ladder, self.stack.members, self.stack)
+        name = self.choice if candidate in (None, "selected") else candidate
+        return Predictor(self.ladder, [find_arm(self.ladder.arms, name)], None)
+
+    def predict(
+        self,
+        targets: Any,
+        series: Any = None,
+        candidate: str | None = None,
+        type: str = "response",
+        rule: str = "youden",
+        **rules: Any,
+    ) -> pd.DataFrame:
+        """Predict new targets: a table indexed by target, with a column per response.
+
+        Args:
+            candidate: An arm, "selected" or "ensemble"; the ensemble if the run has one.
+            type: "response" gives probabilities or means. "presence" gives 0 and 1, at a cut
+                that `rule` learns from the held-out predictions. "spread" is the ensemble
+                members' sd, "cv" its ratio to their mean, "lower" and "upper" their 95% limits.
+            rules: Replace the run's reading rules, such as `gaps` or `written_in`.
+        """
+        predictor = self.predictor(candidate)
+        predictor.check(type)
+        index, kept, matrices = self.recipe.rebuild(targets, series, predictor.grains, rules)
+        values = predictor.read(predictor.members_on(self.models, matrices), type, rule)
+        table = pd.DataFrame(values, kept, list(self.ladder.design.y.variables))
+        return table.reindex(index)
+
+
+@attrs.frozen(eq=False)
+class Predictor:
+    """One arm, or an ensemble of several, as something that predicts."""
+
+    ladder: Ladder
+    members: Sequence[str]
+    stack: Stack | None
+
+    @property
+    def grains(self) -> list[str]:
+        return list(dict.fromkeys(self.ladder.arms[name].grain for name in self.members))
+
+    def members_on(
+        self, fits: Mapping[str, Fit], matrices: Mapping[str, TimesiftMatrix]
+    ) -> dict[str, Array]:
+        if absent := [name for name in self.members if name not in fits]:
+            raise TimesiftError(
+                f"The model of {absent[0]!r} was not stored with this run. Name another "
+                "candidate, or run the analysis again."
+            )
+        return {
+            name: fits[name].predict(matrices[self.ladder.arms[name].grain])
+            for name in self.members
+        }
+
+    def combine(self, members: Mapping[str, Array]) -> Array:
+        return self.stack.combine(members) if self.stack else members[self.members[0]]
+
+    def check(self, type: str) -> None:
+        check_choice("type", type, TYPES)
+        if type == "presence" and self.ladder.design.head.loss != "cross_entropy":
+            raise TimesiftError(f"A {self.ladder.response!r} response has no presence to predict.")
+        if type in TYPES[2:] and self.stack is None:
+            raise TimesiftError(f"type={type!r} reads an ensemble's members, not one candidate.")
+
+    def cuts(self, rule: str = "youden") -> Array:
+        """Each variable's cut; infinite for one that was never present."""
+        y = self.ladder.design.y.values
+        cuts = learn_cuts(y, self.combine(self.ladder.held_out), rule)
+        return np.where(np.isnan(cuts), np.where(np.nansum(y, axis=0) > 0, -np.inf, np.inf), cuts)
+
+    def read(self, members: Mapping[str, Array], type: str, rule: str = "youden") -> Array:
+        if self.stack and type in TYPES[2:]:
+            return self.stack.spread(members, self.ladder.design.head.bounds)[type]
+        combined = self.combine(members)
+        return (combined >= self.cuts(rule)).astype(int) if type == "presence" else combined
