@@ -3,7 +3,7 @@
 Each draw has 200 units and three equally informative blocks of predictors, so every contrast is a
 true null. The interval's target is the mean level over all draws of a design.
 
-Usage: python tests/benchmarks/coverage.py [DRAWS]
+Usage: python tests/benchmarks/levels.py [DRAWS]
 """
 
 import sys
