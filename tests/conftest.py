@@ -4,6 +4,7 @@ from hypothesis import settings
 
 import timesift_core as ts
 from support import GRAINS
+from timesift_core.registry.lookup import local_entries
 
 matplotlib.use("Agg")
 settings.register_profile("quick", max_examples=30, derandomize=True, deadline=None, database=None)
@@ -31,3 +32,9 @@ def close_figures():
     yield
     if pyplot := getattr(matplotlib, "pyplot", None):
         pyplot.close("all")
+
+
+@pytest.fixture(autouse=True)
+def forget_local_plugins():
+    yield
+    local_entries.clear()

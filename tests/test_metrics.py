@@ -28,8 +28,6 @@ def value_of(name, y, p):
 def test_every_metric_matches_r(kind):
     cases = dict(list(conformance(f"{kind}_cases").groupby("case")))
     for case, name, expected in conformance(f"{kind}s").itertuples(index=False):
-        if name not in ts.metrics() and "threshold" not in name:
-            continue
         y, p = (cases[case][side].to_numpy(float) for side in "yp")
         assert_allclose(value_of(name, y, p), expected, atol=1e-10, err_msg=f"{name} on {case}")
 

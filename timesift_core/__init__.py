@@ -6,15 +6,23 @@ package: `ts.elasticnet()`, `ts.roc_auc`, `ts.cv()`. Typed code imports those fr
 
 from typing import Any
 
+from timesift_core.binning.channels import bind_channels, calendar_channels
 from timesift_core.binning.matrices import grain_matrix
 from timesift_core.binning.problems import RecordError
 from timesift_core.binning.recipe import Recipe
 from timesift_core.binning.representations import grain, grains, multigrain, native
 from timesift_core.binning.simulate import Simulation, simulate_records
 from timesift_core.contracts.fold_scheme import FoldScheme, Targets
-from timesift_core.contracts.head import Head, activate
+from timesift_core.contracts.head import CANONICAL, Head, activate
 from timesift_core.contracts.hooks import hookimpl
-from timesift_core.contracts.learner import BaseLearner, Learner, Model, TrainControl, Training
+from timesift_core.contracts.learner import (
+    BaseLearner,
+    Learner,
+    Model,
+    TrainControl,
+    Training,
+    train_control,
+)
 from timesift_core.contracts.metric import BatchMetric, Metric
 from timesift_core.contracts.plugin import CONTRACT, setting
 from timesift_core.contracts.statistic import Bins, Statistic
@@ -27,6 +35,13 @@ from timesift_core.engine.cuts import Confusion, batch_cuts, decision_threshold,
 from timesift_core.engine.dealing import fold_map, inner_folds
 from timesift_core.engine.fitting import Fit
 from timesift_core.engine.functions import learner
+from timesift_core.engine.registering import (
+    register_fold_scheme,
+    register_learner,
+    register_metric,
+    register_response,
+    register_statistic,
+)
 from timesift_core.engine.runner import fit_learner
 from timesift_core.engine.scoring import scorable_cells, score_predictions
 from timesift_core.explain.inflation import implied_skill, tss_inflation
@@ -36,7 +51,9 @@ from timesift_core.procedures.ladder import Ladder, grain_ladder, ladder_of
 from timesift_core.procedures.one_call import timesift
 from timesift_core.procedures.run import Run
 from timesift_core.procedures.selection import Selection, select_grain
+from timesift_core.procedures.tuning import tune
 from timesift_core.registry import lookup as _lookup
+from timesift_core.registry.listing import plugins
 from timesift_core.registry.lookup import fold_schemes, learners, metrics, responses, statistics
 from timesift_core.report.plots import plot
 from timesift_core.report.style import PALETTE, new_axes, plain_text, thin_ticks
@@ -48,6 +65,7 @@ from timesift_core.tables.fold_files import read_folds
 from timesift_core.tables.zones import as_zone
 
 __all__ = [
+    "CANONICAL",
     "CONTRACT",
     "PALETTE",
     "Array",
@@ -84,6 +102,8 @@ __all__ = [
     "as_times",
     "as_zone",
     "batch_cuts",
+    "bind_channels",
+    "calendar_channels",
     "correlation",
     "decision_threshold",
     "ensemble",
@@ -110,9 +130,15 @@ __all__ = [
     "paired_contrast",
     "plain_text",
     "plot",
+    "plugins",
     "ratio",
     "read_folds",
     "read_table",
+    "register_fold_scheme",
+    "register_learner",
+    "register_metric",
+    "register_response",
+    "register_statistic",
     "responses",
     "scorable_cells",
     "score_predictions",
@@ -123,7 +149,9 @@ __all__ = [
     "sweep",
     "thin_ticks",
     "timesift",
+    "train_control",
     "tss_inflation",
+    "tune",
     "write_folds",
     "write_table",
 ]

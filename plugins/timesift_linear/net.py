@@ -8,7 +8,7 @@ import numpy as np
 import timesift_core as ts
 from timesift_linear.path import penalised_path
 
-SQUARE_PENALTY = 2.5
+SQUARE_PENALTY = 3.0
 """Keeps AUC level on linear signals, where a factor of 1.6 cost up to 0.03 at coarse grains."""
 CURVED_PENALTY = 1.3
 """For a square that tracks the response beyond what chance gives among so many columns."""
@@ -93,7 +93,7 @@ class elasticnet(ts.BaseLearner):
         beta[: 1 + self.squares] = path.coefficients(point).reshape(-1, width)
         used = np.flatnonzero(beta.any(axis=0))
         return NetModel(
-            head.activation,
+            ts.CANONICAL[head.loss],
             float(path.intercepts[point]),
             used,
             centre[used],

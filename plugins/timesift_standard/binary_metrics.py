@@ -126,8 +126,23 @@ class AtCut:
         return _two_classes(y, self.formula(ts.Confusion.at(y, p, ts.batch_cuts(y, p, self.rule))))
 
 
-def _kappa(counts: ts.Confusion) -> ts.Array:
-    return counts.kappa
+def _ets(c: ts.Confusion) -> ts.Array:
+    by_chance = (c.tp + c.fp) * (c.tp + c.fn) / (c.tp + c.fp + c.fn + c.tn)
+    return ts.ratio(c.tp - by_chance, c.tp + c.fp + c.fn - by_chance)
+
+
+def _at_cut(
+    name: str,
+    formula: Callable[[ts.Confusion], ts.Array],
+    higher_is_better: bool | None = True,
+    bounds: tuple[float, float] = (0, 1),
+    rule: str = "youden",
+) -> Formula:
+    return Formula(name, AtCut(formula, rule), higher_is_better, bounds, BINARY)
+
+
+def _log_loss(y: ts.Array, p: ts.Array) -> ts.Array:
+    return np.asarray(-np.log(np.where(y == 1, p, 1 - p).clip(1e-15)).mean(axis=1))
 
 
 def _brier(y: ts.Array, p: ts.Array) -> ts.Array:
@@ -139,6 +154,22 @@ ALL: list[ts.Metric] = [
     Tss(),
     Formula("average_precision", _average_precision, True, (0, 1), BINARY),
     Formula("boyce", _boyce, True, (-1, 1), BINARY),
-    Formula("kappa", AtCut(_kappa, "prevalence"), True, (-1, 1), BINARY),
+    _at_cut("kappa", lambda c: c.kappa, bounds=(-1, 1), rule="prevalence"),
+    _at_cut("kappa_youden", lambda c: c.kappa, bounds=(-1, 1)),
+    _at_cut("pod", lambda c: ts.ratio(c.tp, c.tp + c.fn)),
+    _at_cut("pofd", lambda c: ts.ratio(c.fp, c.fp + c.tn), False),
+    _at_cut("far", lambda c: ts.ratio(c.fp, c.tp + c.fp), False),
+    _at_cut("sr", lambda c: ts.ratio(c.tp, c.tp + c.fp)),
+    _at_cut("accuracy", lambda c: ts.ratio(c.tp + c.tn, c.tp + c.fp + c.fn + c.tn)),
+    _at_cut("bias", lambda c: ts.ratio(c.tp + c.fp, c.tp + c.fn), None, (0, np.inf)),
+    _at_cut("or", lambda c: ts.ratio(c.tp * c.tn, c.fp * c.fn), bounds=(0, np.inf)),
+    _at_cut(
+        "orss",
+        lambda c: ts.ratio(c.tp * c.tn - c.fp * c.fn, c.tp * c.tn + c.fp * c.fn),
+        bounds=(-1, 1),
+    ),
+    _at_cut("csi", lambda c: ts.ratio(c.tp, c.tp + c.fp + c.fn)),
+    _at_cut("ets", _ets, bounds=(-1 / 3, 1)),
+    Formula("log_loss", _log_loss, False, (0, np.inf), BINARY, needs_probability=True),
     Formula("brier", _brier, False, (0, 1), BINARY, needs_probability=True),
 ]

@@ -51,4 +51,29 @@ class Count(ts.Head):
         return np.asarray((y >= 0) & (y % 1 == 0))
 
 
-ALL: list[ts.Head] = [PresenceAbsence(), Continuous(), Count()]
+@attrs.frozen
+class Abundance(Continuous):
+    """Cover, biomass or density: continuous, and never negative."""
+
+    name = "abundance"
+    bounds = (0.0, np.inf)
+    clips = True
+    expects = "numbers from 0"
+
+    def valid(self, y: ts.Array) -> ts.Array:
+        return y >= 0
+
+
+@attrs.frozen
+class Ordinal(Continuous):
+    """Ordered classes, fitted as numbers. The ordinal metrics round to the nearest class."""
+
+    name = "ordinal"
+    default_metric = "ordinal_f1"
+    expects = "classes written as whole numbers"
+
+    def valid(self, y: ts.Array) -> ts.Array:
+        return np.asarray(y % 1 == 0)
+
+
+ALL: list[ts.Head] = [PresenceAbsence(), Continuous(), Count(), Abundance(), Ordinal()]

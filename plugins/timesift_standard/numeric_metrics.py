@@ -24,7 +24,35 @@ def _poisson_deviance(y: ts.Array, p: ts.Array) -> ts.Array:
     return np.where(np.isfinite(deviance) & ((y >= 0) & (p >= 0)).all(axis=1), deviance, np.nan)
 
 
+def _ordinal(y: ts.Array, p: ts.Array) -> ts.Array:
+    """Rows of accuracy, recall, precision and F1, with recall and precision averaged by class.
+
+    A prediction counts as the nearest class that its cell holds, the lower one at a tie.
+    """
+    classes = np.unique(y)
+    truth = y[..., None] == classes
+    held = truth.any(axis=1)
+    nearest = np.where(held[:, None], np.abs(p[..., None] - classes), np.inf).argmin(axis=2)
+    called = nearest[..., None] == np.arange(len(classes))
+    hits = (truth & called).sum(axis=1)
+    recall, precision = (
+        (hits / np.maximum(side.sum(axis=1), 1)).sum(axis=1) / held.sum(axis=1)
+        for side in (truth, called)
+    )
+    f1 = 2 * recall * precision / np.maximum(recall + precision, 1e-300)
+    return np.array([hits.sum(axis=1) / y.shape[1], recall, precision, f1])
+
+
+def _ordinal_metric(row: int, name: str) -> Formula:
+    return Formula(f"ordinal_{name}", lambda y, p: _ordinal(y, p)[row], True, (0, 1), ("ordinal",))
+
+
 ALL: list[ts.Metric] = [
+    *map(_ordinal_metric, range(4), ("accuracy", "recall", "precision", "f1")),
+    Formula("pearson", ts.correlation, True, (-1, 1)),
+    Formula("mse", _mse, False),
+    Formula("mae", lambda y, p: np.abs(y - p).mean(axis=1), False),
+    Formula("max_error", lambda y, p: np.abs(y - p).max(axis=1), False),
     Formula("r_squared", _r_squared, True, (-np.inf, 1)),
     Formula("rmse", _rmse, False),
     Formula("poisson_deviance", _poisson_deviance, False, heads=("poisson",)),

@@ -65,7 +65,7 @@ if __name__ == "__main__":
         (groups, signal, *design): study(
             int(sys.argv[1]) if sys.argv[1:] else 400, *design, groups, signal
         )
-        for groups, signal in ((0, 0), (0, 0.5), (40, 0), (10, 0.5), (5, 0))
+        for groups, signal in ((0, 0), (0, 0.5), (40, 0.5), (20, 0.5), (10, 0.5), (5, 0))
         for design in designs
     }
     names = ["groups", "signal", "responses", "correlation"]

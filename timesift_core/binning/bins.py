@@ -32,9 +32,8 @@ class Stretches:
         weights = values if weights is None else read_only(weights)
         if len(self.stop) and min(len(values), len(weights)) < self.stop.max():
             raise ValueError("reduce readings with `bins.readings`, and days with `bins.days`")
-        return Summary(
-            self.stop - self.start, *kernels.summarise(values, weights, self.start, self.stop)
-        )
+        columns = read_only(kernels.summarise(values, weights, self.start, self.stop))
+        return Summary(self.stop - self.start, *columns)
 
     def sum(self, values: Array) -> Array:
         return self.summarise(values).sum
@@ -106,6 +105,8 @@ class SeriesBins:
 
     @cached_property
     def days(self) -> Stretches:
+        if not self.whole_days:
+            raise ValueError('it reads daily summaries, so it must declare finest = "day"')
         _, opened, begins = self.source.table
         return Stretches.between(opened, begins[self.units], begins[self.units + 1], self.edges)
 

@@ -7,7 +7,7 @@ from typing import Any
 import typer
 
 import timesift_core as ts
-from timesift_core.cli import analyse
+from timesift_core.cli import analyse, plugins
 from timesift_core.data.printing import printable
 
 app = typer.Typer(
@@ -19,6 +19,7 @@ app = typer.Typer(
 )
 app.command()(analyse.demo)
 app.command()(analyse.run)
+app.add_typer(plugins.app, name="plugins")
 
 
 def _note(message: Any, *_: Any, **__: Any) -> None:

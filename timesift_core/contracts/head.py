@@ -11,6 +11,9 @@ from timesift_core.data.arrays import Array, expit
 Loss = Literal["cross_entropy", "squared_error", "poisson"]
 Activation = Literal["sigmoid", "identity", "exp"]
 
+CANONICAL = {"cross_entropy": "sigmoid", "squared_error": "identity", "poisson": "exp"}
+"""The activation under which each loss is a generalised linear model."""
+
 
 class Head(Plugin, Protocol):
     """Checks a response, weighs its cases, and says which cells can be scored.
@@ -19,6 +22,7 @@ class Head(Plugin, Protocol):
         loss: What learners minimise.
         activation: What turns a linear predictor into a prediction.
         bounds: The lowest and highest valid prediction.
+        clips: Whether a prediction outside `bounds` is moved inside, and not an error.
         default_metric: The metric that scores a run unless another is named.
         expects: The valid values in words, for error messages.
     """
@@ -27,6 +31,7 @@ class Head(Plugin, Protocol):
     activation: Activation
     default_metric: str
     bounds: tuple[float, float] = (-np.inf, np.inf)
+    clips: bool = False
     expects: str = "finite numbers"
 
     @abstractmethod

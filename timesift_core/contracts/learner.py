@@ -1,14 +1,15 @@
 """The learner: from training units to a model."""
 
 from abc import abstractmethod
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, Protocol, Self
 
 import attrs
 
 from timesift_core.contracts.head import Head, Loss
+from timesift_core.contracts.metric import Metric
 from timesift_core.contracts.plugin import Plugin, setting, settings_of
 from timesift_core.data.arrays import Array
-from timesift_core.data.errors import TimesiftError
+from timesift_core.data.errors import TimesiftError, check_choice
 from timesift_core.data.matrix import TimesiftMatrix
 
 
@@ -34,6 +35,14 @@ class TrainControl:
     device: str = "auto"
     seed: int | None = setting(None, 0, whole=True)
 
+    def __new__(cls, **given: Any) -> Self:
+        for name in given:
+            check_choice("training setting", name, attrs.fields_dict(cls))
+        return object.__new__(cls)
+
+
+train_control = TrainControl
+
 
 @attrs.frozen(eq=False)
 class Training:
@@ -44,6 +53,7 @@ class Training:
         weights: The head's case weights in the shape of `y`; zero where `y` is missing.
         groups: Each unit's group, or None. Keep groups whole in any split of your own.
         seed: The only source of randomness a fit may use.
+        metric: The head's default metric, for a learner that compares models of its own.
     """
 
     x: TimesiftMatrix
@@ -54,6 +64,7 @@ class Training:
     groups: Array | None
     seed: int
     variables: tuple[str, ...]
+    metric: Metric
 
 
 class Model(Protocol):
@@ -118,9 +129,13 @@ class Learner(Plugin, Protocol):
         return loaded
 
 
-@attrs.frozen(kw_only=True)
+@attrs.frozen(kw_only=True, slots=False)
 class BaseLearner(Learner):
     """A learner with the settings `data` and `seed`."""
 
     data: Any = None
     seed: int | None = setting(None, 0, whole=True)
+
+    def __call__(self, **settings: Any) -> Self:
+        """A copy with other settings, so that a registered instance is used as a class is."""
+        return attrs.evolve(self, **settings) if settings else self

@@ -95,7 +95,7 @@ def _checked(predicted: Any, x: TimesiftMatrix, head: Head, constant: Array) -> 
         )
     p = np.where(np.isnan(constant), p.reshape(wanted), constant)
     low, high = head.bounds
-    bad = ~(np.isfinite(p) & (p >= low - _ROUNDING) & (p <= high + _ROUNDING))
+    bad = ~(np.isfinite(p) & (head.clips | (p >= low - _ROUNDING) & (p <= high + _ROUNDING)))
     if bad.any():
         row, column = np.argwhere(bad)[0]
         logits = head.activation == "sigmoid" and np.isfinite(p).all()

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Self
 
 import attrs
 
@@ -53,6 +53,11 @@ class FunctionLearner(BaseLearner):
         supplied = {name: offered[name] for name in self.declared}
         fitted = self.fit_function(task.x, table(task.y), **supplied, **self.params)
         return FunctionModel(fitted, self.predict_function)
+
+    def __call__(self, **settings: Any) -> Self:
+        """A copy whose `fit` gets these keywords too."""
+        common = {name: settings.pop(name) for name in ("data", "seed") if name in settings}
+        return attrs.evolve(self, params={**self.params, **settings}, **common)
 
     def dump(self, model: FunctionModel) -> dict[str, Any]:
         return {"fitted": model.fitted}

@@ -5,6 +5,7 @@ import numpy as np
 
 from timesift_core.contracts.head import Head
 from timesift_core.contracts.learner import Learner, TrainControl, Training
+from timesift_core.contracts.metric import Metric
 from timesift_core.data.arrays import Array
 from timesift_core.data.errors import FitError, listed
 from timesift_core.data.matrix import TimesiftMatrix
@@ -19,6 +20,7 @@ class Job:
     learner: Learner
     head: Head
     control: TrainControl
+    metric: Metric
     seed: int
     train: Array
     y: Array
@@ -46,6 +48,7 @@ def run_job(x: TimesiftMatrix, job: Job) -> Outcome:
             job.groups,
             job.seed,
             job.variables,
+            job.metric,
         )
         part = fit_part(job.learner, task, job.columns)
         predicted = np.empty((0, len(job.columns)))

@@ -8,6 +8,7 @@ import numpy as np
 
 from timesift_core.contracts.head import Head
 from timesift_core.contracts.learner import TrainControl
+from timesift_core.contracts.metric import Metric
 from timesift_core.data.arrays import Array
 from timesift_core.data.errors import TimesiftError, check_number
 from timesift_core.data.matrix import TimesiftMatrix
@@ -15,10 +16,9 @@ from timesift_core.data.response import Response
 from timesift_core.engine.arms import Arm, cross, named_matrices
 from timesift_core.engine.dealing import per_unit
 from timesift_core.engine.fitting import Fit, Part
-from timesift_core.engine.functions import FunctionLearner
 from timesift_core.engine.jobs import Job, Outcome, divide, seed_for
 from timesift_core.engine.workers import Progress, cost, execute
-from timesift_core.registry.lookup import as_head, as_learner, with_settings
+from timesift_core.registry.lookup import as_head, as_learner, as_metric, with_settings
 from timesift_core.tables.columns import as_ids
 from timesift_core.tables.responses import as_response
 
@@ -60,6 +60,7 @@ class Engine:
     n_jobs: int | None = None
     cache: Any = None
     verbose: bool = False
+    metric: Metric = attrs.Factory(lambda self: as_metric(None, self.head), takes_self=True)
     _progress: Progress = attrs.field(init=False)
     _predicted: dict[tuple[Arm, bytes], Array] = attrs.field(init=False, factory=dict)
     _parts: dict[tuple[Arm, bytes], list[Part]] = attrs.field(init=False, factory=dict)
@@ -126,6 +127,7 @@ class Engine:
                 learner,
                 self.head,
                 self.control,
+                self.metric,
                 seed_for(learner, self.seed, variables[0]),
                 train,
                 y[rows[:, None], columns],
@@ -163,8 +165,6 @@ def fit_learner(
         settings: Replace the learner's own, or go to the `fit` of a function learner.
     """
     learner, head = as_learner(learner), as_head(response)
-    if isinstance(learner, FunctionLearner):
-        settings = {"params": {**learner.params, **settings}}
     (arm, *others) = cross(
         named_matrices(x), {learner.name: with_settings(learner, settings)}, head
     )

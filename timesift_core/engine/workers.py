@@ -1,8 +1,10 @@
 """Runs jobs on threads or processes, one core each, under one progress bar."""
 
+import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -26,7 +28,6 @@ def cost(work: Work) -> float:
 def execute(work: Sequence[Work], n_jobs: int | None, done: Done) -> None:
     """Call `done(position, outcome)` in the caller's thread as each job ends."""
     import joblib
-    from threadpoolctl import threadpool_limits
 
     order = sorted(range(len(work)), key=lambda at: -cost(work[at]))
     workers = joblib.effective_n_jobs(-1 if n_jobs is None else n_jobs)
@@ -37,13 +38,21 @@ def execute(work: Sequence[Work], n_jobs: int | None, done: Done) -> None:
             for finished in pool(joblib.delayed(_tagged)(at, *work[at]) for at in positions):
                 done(*finished)
 
-    with threadpool_limits(1):
+    with _thread_pools(len(sys.modules)).limit(limits=1):
         threaded = [at for at in order if work[at][1].learner.releases_gil]
         spread(threaded, backend="threading", pre_dispatch="8*n_jobs")
         pending = [at for at in order if not work[at][1].learner.releases_gil]
         _run_if_light(work, pending, workers, done)
         with joblib.parallel_config("loky", inner_max_num_threads=1):
             spread(pending)
+
+
+@lru_cache(maxsize=1)
+def _thread_pools(modules_loaded: int) -> Any:
+    """Scanning for BLAS and OpenMP libraries is slow, so it is redone only after new imports."""
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
 
 
 def _tagged(position: int, x: TimesiftMatrix, job: Job) -> tuple[int, Outcome]:

@@ -13,6 +13,8 @@ from timesift_core.engine.scoring import Design, level
 INTERVALS = ("shared_units", "variables", "nested_cv")
 _MOST_SETS = 50
 """A larger fold is deleted in this many sets, which keeps the cost linear in its units."""
+_FEW_SETS = 6
+"""A jackknife over fewer groups per fold says too little, so the folds' own spread is read too."""
 _ALIKE = 0.95
 """Above this correlation, the responses are as good as one."""
 _BETWEEN_FOLDS = 2.0
@@ -92,23 +94,29 @@ def shared_units(scores: Array, moved: Influence) -> Interval:
     if count == 0:
         return plain
     sets = np.bincount(moved.split)[scored.any(axis=0)]
-    if sets.min() > 1:
-        shifts, df = moved.values * scored[:, moved.split], (sets - 1).sum() / moved.repeats
-    else:  # a fold of one group: the folds themselves are what can be deleted
-        shifts = np.nan_to_num(scores - finite_mean(scores, axis=1)[:, None])
-        shifts *= np.sqrt(cells / np.maximum(cells - moved.repeats, 1))
-        df = len(sets) / moved.repeats - 1
-    shifts = np.nan_to_num(ratio(shifts, cells)) * np.sqrt(moved.repeats)
+    shifts = np.nan_to_num(ratio(moved.values * scored[:, moved.split], cells))
     own, joint = (shifts**2).sum(), (shifts.sum(axis=0) ** 2).sum()
     rho = max(0.0, (joint - own) / (count - 1) / own) if count > 1 and own > 0 else 0.0
+
+    # Repeats reuse the units, so they do not shrink the error.
+    folds = len(sets) / moved.repeats
+    deviations = np.nan_to_num(ratio(scores - finite_mean(scores, axis=1)[:, None], cells))
+    between = (
+        (deviations.sum(axis=0) ** 2).sum() * moved.repeats * ratio(folds, folds - 1) / count**2
+    )
     if count > 2 and rho < _ALIKE:
-        return attrs.evolve(plain, se=plain.se * np.sqrt(1 + count * rho / (1 - rho)))
-    # With no spread between responses to go by, the units' own has to serve.
-    variance = _BETWEEN_FOLDS * joint / count**2
-    if sets.min() > 1 and (scored.sum(axis=0) > 0).sum() > 1:
-        by_fold = finite_mean(scores, axis=0)
-        variance = max(variance, np.nanvar(by_fold, ddof=1) / len(sets) * moved.repeats)
-    return attrs.evolve(plain, se=float(np.sqrt(variance)), df=float(df))
+        found = attrs.evolve(plain, se=plain.se * np.sqrt(1 + count * rho / (1 - rho)))
+    else:  # with no spread between responses to go by, the units' own has to serve
+        variance = np.fmax(_BETWEEN_FOLDS * joint * moved.repeats / count**2, between)
+        found = attrs.evolve(
+            plain, se=float(np.sqrt(variance)), df=max(1, (sets - 1).sum() / moved.repeats)
+        )
+    if np.median(sets) >= _FEW_SETS or folds <= 1:
+        return found
+    by_fold = attrs.evolve(plain, se=float(np.sqrt(_BETWEEN_FOLDS * between)), df=folds - 1)
+    if count <= 2 and sets.max() == 1:
+        return by_fold
+    return max(found, by_fold, key=lambda each: each.limits()["upper"])
 
 
 def chance_level(

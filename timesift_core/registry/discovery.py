@@ -17,6 +17,8 @@ from timesift_core.data.errors import PluginError, suggest
 from timesift_core.registry.validation import KINDS, Kind, validated
 
 DISABLE = "TIMESIFT_DISABLE"
+DISTRIBUTIONS = {"sklearn": "scikit-learn"}
+"""What to install, where that differs from what is imported."""
 
 
 @attrs.frozen
@@ -39,6 +41,7 @@ class Pack:
     hook: Any = None
     fault: str = ""
     disabled: bool = False
+    aliases: tuple[str, ...] = ()
 
 
 _loaded: dict[EntryPoint, Pack | None] = {}
@@ -56,14 +59,14 @@ def packs() -> list[Pack]:
     found = []
     with _lock:
         for point in _entry_points():
-            if disabled and disabled & {point.name, point.module, point.dist and point.dist.name}:
+            if disabled and disabled & {point.name, *_aliases(point)}:
                 found.append(Pack(point.name, "", fault=f"turned off by {DISABLE}", disabled=True))
                 continue
             # A pack may look up another's plugin while it is itself being imported.
             if point not in _loaded and not _importing(point.module):
                 _loaded[point] = None
                 try:
-                    _loaded[point] = _load(point)
+                    _loaded[point] = attrs.evolve(_load(point), aliases=_aliases(point))
                 except KeyboardInterrupt:
                     del _loaded[point]
                     raise
@@ -77,12 +80,16 @@ def _importing(module: str) -> bool:
 
 
 @cache
-def _version(distribution: Any) -> str:
-    return str(distribution.version) if distribution else ""
+def _name_and_version(distribution: Any) -> tuple[str, str]:
+    return (distribution.name, distribution.version) if distribution else ("", "")
+
+
+def _aliases(point: EntryPoint) -> tuple[str, ...]:
+    return point.module, _name_and_version(point.dist)[0]
 
 
 def _load(point: EntryPoint) -> Pack:
-    version = _version(point.dist)
+    version = _name_and_version(point.dist)[1]
     try:
         module = point.load()
         if (wanted := getattr(module, "TIMESIFT_CONTRACT", CONTRACT)) > CONTRACT:
@@ -129,7 +136,7 @@ def lacking(plugin: Any) -> str:
     absent = [
         name for name in needs if isinstance(needs, tuple) and not _installed(name.split(".")[0])
     ]
-    names = " ".join({"sklearn": "scikit-learn"}.get(name, name) for name in absent)
+    names = " ".join(DISTRIBUTIONS.get(name, name) for name in absent)
     return f"needs {names}; install it with: pip install {names}" if absent else ""
 
 

@@ -9,7 +9,7 @@ import attrs
 
 from timesift_core.contracts.fold_scheme import FoldScheme
 from timesift_core.contracts.head import Head
-from timesift_core.contracts.learner import Learner
+from timesift_core.contracts.learner import BaseLearner, Learner
 from timesift_core.contracts.metric import Metric, suits
 from timesift_core.contracts.statistic import Statistic
 from timesift_core.data.errors import PluginError, TimesiftError, listed, suggest
@@ -21,6 +21,7 @@ from timesift_core.registry.validation import (
     METRIC,
     STATISTIC,
     Kind,
+    is_factory,
     validated,
 )
 
@@ -70,7 +71,7 @@ def advice(name: str, known: list[str]) -> str:
 
 
 def with_settings(plugin: Any, settings: dict[str, Any]) -> Any:
-    if isinstance(plugin, type):
+    if is_factory(plugin) or isinstance(plugin, BaseLearner):
         return plugin(**settings)
     if settings and not attrs.has(type(plugin)):
         raise TimesiftError(f"{plugin.name} takes no settings, but got {listed(settings)}.")
@@ -97,11 +98,16 @@ def resolve(kind: Kind, given: Any) -> Any:
     return plugin
 
 
+def adapted(given: Any) -> Any:
+    """The learner that some pack makes of a foreign object, or else the object itself."""
+    if isinstance(given, str) or hasattr(given, "multi"):
+        return given
+    offers = (pack.hook.timesift_adapt(candidate=given) for pack in packs() if pack.hook)
+    return next((offer[0] for offer in offers if offer), given)
+
+
 def as_learner(given: Any) -> Learner:
-    if not isinstance(given, str) and not hasattr(given, "multi"):
-        offers = (pack.hook.timesift_adapt(candidate=given) for pack in packs() if pack.hook)
-        given = next((offer[0] for offer in offers if offer), given)
-    learner: Learner = resolve(LEARNER, given)
+    learner: Learner = resolve(LEARNER, adapted(given))
     return learner
 
 

@@ -31,10 +31,15 @@ FOLD_SCHEME = Kind("fold scheme", FoldScheme, "timesift_fold_schemes")
 KINDS = {kind.name: kind for kind in (LEARNER, HEAD, METRIC, STATISTIC, FOLD_SCHEME)}
 
 
+def is_factory(plugin: Any) -> bool:
+    """Whether this is a class or a function that makes the plugin from its settings."""
+    return isinstance(plugin, type) or inspect.isfunction(plugin)
+
+
 def validated(kind: Kind, plugin: Any) -> Any:
     """An instance of the plugin, which may be given as a class, once it meets its contract."""
     title = f"{kind.name} {getattr(plugin, 'name', None) or plugin!r}"
-    if isinstance(plugin, type):
+    if is_factory(plugin):
         try:
             plugin = plugin()
         except TypeError as error:
