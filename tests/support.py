@@ -69,7 +69,9 @@ def their_ridge():
 def readings(units=("a", "b", "c"), start="2021-01-01", periods=24 * 60, freq="h", seed=0, tz=None):
     """A complete long table of `id`, `time` and `temp`."""
     times = pd.date_range(start, periods=periods, freq=freq, tz=tz)
-    table = pd.MultiIndex.from_product([units, times], names=["id", "time"]).to_frame(index=False)
+    table = pd.MultiIndex.from_product([list(units), times], names=["id", "time"]).to_frame(
+        index=False
+    )
     return table.assign(temp=np.random.default_rng(seed).normal(5, 3, len(table)).round(3))
 
 

@@ -7,10 +7,18 @@ package: `ts.elasticnet()`, `ts.roc_auc`, `ts.cv()`. Typed code imports those fr
 from typing import Any
 
 from timesift_core.binning.channels import bind_channels, calendar_channels
-from timesift_core.binning.matrices import grain_matrix
+from timesift_core.binning.check import RecordCheck, check_records
+from timesift_core.binning.matrices import grain_matrix, lookback_matrix
 from timesift_core.binning.problems import RecordError
-from timesift_core.binning.recipe import Recipe
-from timesift_core.binning.representations import grain, grains, multigrain, native
+from timesift_core.binning.record import Rules
+from timesift_core.binning.representations import (
+    grain,
+    grains,
+    lookback,
+    lookbacks,
+    multigrain,
+    native,
+)
 from timesift_core.binning.simulate import Simulation, simulate_records
 from timesift_core.contracts.fold_scheme import FoldScheme, Targets
 from timesift_core.contracts.head import CANONICAL, Head, activate
@@ -25,6 +33,7 @@ from timesift_core.contracts.learner import (
 )
 from timesift_core.contracts.metric import BatchMetric, Metric
 from timesift_core.contracts.plugin import CONTRACT, setting
+from timesift_core.contracts.reader import NoReadings, Reader
 from timesift_core.contracts.statistic import Bins, Statistic
 from timesift_core.data.arrays import Array, correlation, expit, kernel, ratio
 from timesift_core.data.errors import FitError, PluginError, TimesiftError, TimesiftWarning
@@ -62,6 +71,7 @@ from timesift_core.tables.columns import as_numbers
 from timesift_core.tables.dates import as_times
 from timesift_core.tables.files import read_table
 from timesift_core.tables.fold_files import read_folds
+from timesift_core.tables.loggers import read_loggers
 from timesift_core.tables.zones import as_zone
 
 __all__ = [
@@ -83,10 +93,13 @@ __all__ = [
     "Learner",
     "Metric",
     "Model",
+    "NoReadings",
     "PluginError",
-    "Recipe",
+    "Reader",
+    "RecordCheck",
     "RecordError",
     "Response",
+    "Rules",
     "Run",
     "Selection",
     "Simulation",
@@ -104,6 +117,7 @@ __all__ = [
     "batch_cuts",
     "bind_channels",
     "calendar_channels",
+    "check_records",
     "correlation",
     "decision_threshold",
     "ensemble",
@@ -123,6 +137,9 @@ __all__ = [
     "ladder_of",
     "learner",
     "learners",
+    "lookback",
+    "lookback_matrix",
+    "lookbacks",
     "metrics",
     "multigrain",
     "native",
@@ -133,6 +150,7 @@ __all__ = [
     "plugins",
     "ratio",
     "read_folds",
+    "read_loggers",
     "read_table",
     "register_fold_scheme",
     "register_learner",

@@ -1,6 +1,7 @@
 """Grain statistics."""
 
 import attrs
+import numpy as np
 
 import timesift_core as ts
 
@@ -31,7 +32,138 @@ class OfDays(ts.Statistic):
         return found
 
 
+@attrs.frozen
+class Sum(ts.Statistic):
+    """The total of the readings, such as rain. Missed readings count at the bin's mean."""
+
+    name = "sum"
+
+    def reduce(self, bins: ts.Bins) -> ts.Array:
+        found = bins.summary
+        due = np.floor(bins.length * found.n / found.covered + 1e-3)
+        return np.asarray(found.sum * np.maximum(1, due / found.n))
+
+
+@attrs.frozen
+class Sd(ts.Statistic):
+    """The readings' standard deviation, each weighed by its interval; 0 for a single one."""
+
+    name = "sd"
+
+    def reduce(self, bins: ts.Bins) -> ts.Array:
+        from timesift_standard.kernels import variances
+
+        readings, found = bins.readings, bins.summary
+        variance = variances(bins.value, bins.weight, readings.start, readings.stop)
+        return np.asarray(np.sqrt(variance * found.n / np.maximum(found.n - 1, 1)))
+
+
+@attrs.frozen
+class percentile(ts.Statistic):
+    """The `q`-th percentile of the readings, interpolated linearly."""
+
+    name = "percentile"
+
+    q: float = ts.setting(50.0, 0, 100)
+
+    def reduce(self, bins: ts.Bins) -> ts.Array:
+        start, sizes = bins.readings.start, bins.readings.stop - bins.readings.start
+        found = np.full(len(start), np.nan)
+        for size in np.unique(sizes[sizes > 0]):
+            alike = np.flatnonzero(sizes == size)
+            for some in np.array_split(alike, 1 + size * len(alike) // 4_000_000):
+                at = start[some, None] + np.arange(size)
+                found[some] = np.percentile(bins.value[at], self.q, axis=1)
+                for row in np.flatnonzero(np.ptp(bins.weight[at], axis=1)):  # a changed interval
+                    weights = bins.weight[at[row]]
+                    found[some[row]] = np.percentile(
+                        bins.value[at[row]], self.q, weights=weights, method="inverted_cdf"
+                    )
+        return found
+
+
+@attrs.frozen
+class DailyRange(ts.Statistic):
+    """The mean of each day's maximum less its minimum."""
+
+    name = "daily_range"
+    finest = "day"
+
+    def reduce(self, bins: ts.Bins) -> ts.Array:
+        return bins.days.mean(bins.daily.max - bins.daily.min)
+
+
+def _total_over_days(bins: ts.Bins, daily: ts.Array) -> ts.Array:
+    """A sum over a bin's days, in which a missing day counts at the others' mean."""
+    days = bins.days.stop - bins.days.start
+    return np.asarray(bins.days.mean(daily) * np.maximum(days, np.floor(bins.length + 0.05)))
+
+
+@attrs.frozen
+class growing_degree_days(ts.Statistic):
+    """The sum of the daily means' excess over `base`."""
+
+    name = "growing_degree_days"
+    finest = "day"
+
+    base: float = ts.setting(5.0)
+
+    def reduce(self, bins: ts.Bins) -> ts.Array:
+        return _total_over_days(bins, np.maximum(bins.daily.mean - self.base, 0))
+
+
+@attrs.frozen
+class freezing_degree_days(ts.Statistic):
+    """The sum of the daily means' shortfall below `base`, as a positive number."""
+
+    name = "freezing_degree_days"
+    finest = "day"
+
+    base: float = ts.setting(0.0)
+
+    def reduce(self, bins: ts.Bins) -> ts.Array:
+        return _total_over_days(bins, np.maximum(self.base - bins.daily.mean, 0))
+
+
+@attrs.frozen
+class frost_days(ts.Statistic):
+    """The number of days whose minimum is below `threshold`."""
+
+    name = "frost_days"
+    finest = "day"
+
+    threshold: float = ts.setting(0.0)
+
+    def reduce(self, bins: ts.Bins) -> ts.Array:
+        return _total_over_days(bins, bins.daily.min < self.threshold)
+
+
+@attrs.frozen
+class snow_cover_days(ts.Statistic):
+    """The number of days on which a ground sensor stays cold and steady, as it does under snow."""
+
+    name = "snow_cover_days"
+    finest = "day"
+
+    max_temperature: float = ts.setting(1.25)
+    max_range: float = ts.setting(1.0, 0)
+
+    def reduce(self, bins: ts.Bins) -> ts.Array:
+        high, low = bins.daily.max, bins.daily.min
+        return _total_over_days(
+            bins, (high <= self.max_temperature) & (high - low <= self.max_range)
+        )
+
+
 ALL: list[ts.Statistic | type[ts.Statistic]] = [
+    Sum(),
+    Sd(),
+    DailyRange(),
+    percentile,
+    growing_degree_days,
+    freezing_degree_days,
+    frost_days,
+    snow_cover_days,
     OfReadings("mean"),
     OfReadings("min"),
     OfReadings("max"),

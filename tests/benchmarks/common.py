@@ -93,3 +93,10 @@ def measure(work):
     finally:
         finished.set()
         watcher.join()
+
+
+def warm_up():
+    study = Study(60, variables=1, days=60)
+    for library in (ts, old):
+        study.ladder(library, learner(library, "elasticnet", n_lambda=5), ["month"])
+    study.ladder(ts, ["forest", "tree", "boosting"], ["month"])

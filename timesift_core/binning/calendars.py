@@ -18,6 +18,8 @@ GRAINS = ("native", "halfday", "day", "week", "month", "season", "year")
 MONTHS = {"month": 1, "season": 3, "year": 12}
 _STEPS = {"halfday": DAY // 2, "day": DAY, "week": 7 * DAY}
 _MONDAY = 4 * DAY
+_UNITS = {"minute": 1 / 1440, "hour": 1 / 24, "day": 1, "week": 7, "month": 30, "year": 365}
+_UNITS |= {"min": 1 / 1440, "h": 1 / 24, "d": 1, "w": 7}
 
 
 def month_day(text: Any, what: str = "year_start") -> tuple[int, int]:
@@ -30,6 +32,25 @@ def month_day(text: Any, what: str = "year_start") -> tuple[int, int]:
             f"{what} must be a month and day that every year has, like '09-01', not {text!r}."
         ) from None
     return date.month, date.day
+
+
+def duration(given: Any, what: str = "length") -> int:
+    """Microseconds from a timedelta, or text such as "10 days". A month is 30 days."""
+    if isinstance(given, datetime.timedelta | np.timedelta64) and given >= np.timedelta64(0):
+        return int(pd.Timedelta(given) // pd.Timedelta(microseconds=1))
+    found = re.fullmatch(r"(\d{1,6}(?:\.\d+)?) ?([a-z]+?)s?", str(given).strip().lower())
+    if not found or found[2] not in _UNITS or float(found[1]) * _UNITS[found[2]] > 365_000:
+        raise TimesiftError(
+            f"The {what} must be a length of time such as '10 days', not {given!r}."
+        )
+    return round(float(found[1]) * _UNITS[found[2]] * DAY)
+
+
+def fixed_step(grain: str) -> int:
+    step = _STEPS.get(grain) or duration(grain, "grain")
+    if step == 0:
+        raise TimesiftError(f"Grain {grain!r} has no length.")
+    return step
 
 
 def on_day(months: Array, day: int) -> Array:
@@ -47,7 +68,10 @@ def clock_edges(grain: str, first: Any, last: Any, year_start: str = "01-01") ->
         edges = on_day(np.arange(origin, last.astype("M8[M]") + 14, MONTHS[grain]), day)
         edges = edges.astype("M8[us]")
     else:
-        step, anchor = _STEPS[grain], _MONDAY
+        step, anchor = fixed_step(grain), _MONDAY
+        if grain not in _STEPS:
+            starts = on_day(origin + np.array([0, 12]), day).astype("M8[us]")
+            anchor = int(starts[starts <= first][-1].astype(np.int64))
         low, high = ((np.array([first, last]).view(np.int64) - anchor) // step).tolist()
         check_size(grain, high - low + 1)
         edges = (anchor + step * np.arange(low, high + 2)).view("M8[us]")
@@ -89,7 +113,8 @@ def calendar_layout(record: Record, grain: Any, year_start: str, drop_partial: b
         whole_days=grain != "native" and bool((midnights | (edges > last)).all()),
         bin_start=clock[:-1],
         partial=partial,
-        within=(first, first if grain == "native" else end),
+        within=(first, end),
+        instants=grain == "native",
     )
 
 

@@ -39,3 +39,37 @@ def gap_problems(
                 problem = Problem(kind, units[row], detail, sensors[sensor], first, last, len(bins))
                 found[row, sensor, kind] = problem
     return [found[key] for key in sorted(found)]
+
+
+def read_share(binned: Binned) -> Array:
+    """Each row's covered share of its whole span, for its worst sensor."""
+    days = binned.matrix.bin_days
+    return np.asarray(np.average(binned.coverage, axis=2, weights=days).min(axis=0))
+
+
+def cheapest_cut(bad: Sequence[Array], bins_may_go: bool) -> tuple[Array, list[Array]]:
+    """Which rows, and which bins of each [row, bin] mask, to keep so that no bad cell is left.
+
+    Greedily, whichever row or bin is the most bad for its size goes first.
+    """
+    rows, bins = np.ones(len(bad[0]), bool), [np.ones(each.shape[1], bool) for each in bad]
+    by_row, by_bin = [each.sum(axis=1) for each in bad], [each.sum(axis=0) for each in bad]
+    while any(each.any() for each in by_bin):
+        row_share = np.mean([count / kept.sum() for count, kept in zip(by_row, bins)], axis=0)
+        bin_share = [
+            count.max() / rows.sum() * (kept.sum() > 1) for count, kept in zip(by_bin, bins)
+        ]
+        grain = int(np.argmax(bin_share))
+        if bins_may_go and bin_share[grain] > row_share.max():
+            going = by_bin[grain] == by_bin[grain].max()
+            going[going.argmax()] = going.sum() < bins[grain].sum()
+            bins[grain] &= ~going
+            by_row[grain] = by_row[grain] - bad[grain][:, going].sum(axis=1) * rows
+            by_bin[grain][going] = 0
+        else:
+            row = int(row_share.argmax())
+            rows[row] = False
+            for each, kept, row_counts, bin_counts in zip(bad, bins, by_row, by_bin):
+                bin_counts -= each[row] & kept
+                row_counts[row] = 0
+    return rows, bins

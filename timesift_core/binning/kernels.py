@@ -158,3 +158,30 @@ def summarise(value: Array, weight: Array, start: Array, stop: Array) -> Array:
         out[0, at], out[1, at] = total, low if low == high else weighted / total
         out[2, at], out[3, at], out[4, at] = plain, low, high
     return out
+
+
+@kernel
+def track_offsets(grid: Array, rate: float) -> Array:
+    """Split [slot, unit] readings, in time order, into a common course and running offsets.
+
+    Returns the course, NaN where no unit read, and overwrites `grid` with the offsets.
+    """
+    slots, units = grid.shape
+    common, offset, seen = np.full(slots, np.nan), np.full(units, np.nan), np.zeros(units)
+    for slot in range(slots):
+        total = known = plain = present = 0.0
+        for unit in range(units):
+            if grid[slot, unit] == grid[slot, unit]:
+                plain, present = plain + grid[slot, unit], present + 1
+                if seen[unit]:
+                    total, known = total + grid[slot, unit] - offset[unit], known + 1
+        if present:
+            common[slot] = total / known if known else plain / present
+        for unit in range(units):
+            if grid[slot, unit] == grid[slot, unit]:
+                seen[unit] += 1
+                before = offset[unit] if seen[unit] > 1 else 0.0
+                share = min(1.0, max(rate, 1 / seen[unit]))
+                offset[unit] = before + share * (grid[slot, unit] - common[slot] - before)
+            grid[slot, unit] = offset[unit]
+    return common

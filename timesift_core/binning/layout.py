@@ -30,8 +30,8 @@ class Layout:
     Attributes:
         edges: One row serves all where they share a calendar.
         whole_days: Whether every edge is a local midnight.
-        within: The part of time that the bins must cover; None for all of it, and an empty
-            stretch where one reading is enough.
+        within: The part of time that the bins must cover; None for all of it.
+        instants: Whether each bin is one instant, which any reading covers.
     """
 
     edges: Array
@@ -41,9 +41,15 @@ class Layout:
     bin_start: Array | None = None
     partial: Array | None = None
     within: tuple[int, int] | None = None
+    instants: bool = False
 
     def row_edges(self, rows: Array) -> Array:
         return np.ascontiguousarray(self.edges[rows if len(self.edges) > 1 else 0 * rows])
+
+    def spans(self, rows: Array) -> Array:
+        """Each row's [opening, closing] instant of the time that it must cover."""
+        ends = self.edges[:, [0, -1]][rows if len(self.edges) > 1 else 0 * rows]
+        return ends if self.within is None else np.asarray(ends.clip(*self.within))
 
 
 def check_size(grain: str, bins: int, rows: int = 1, channels: int = 1) -> None:

@@ -13,7 +13,7 @@ _FILL_OR_DROP = (
     "cost least"
 )
 REMEDIES = {
-    "gap": f"{_FILL_OR_DROP}; a coarser grain may step over them",
+    "gap": f"{_FILL_OR_DROP}; plots logged in different years need recurring=True",
     "thin bin": f"{_FILL_OR_DROP}; a lower min_coverage accepts them",
     "conflicting duplicates": "delete the wrong rows, or average them with duplicates='mean'; "
     "local times across a clock change need written_in",
@@ -21,8 +21,6 @@ REMEDIES = {
     "no logger": "correct the ids, or leave those plots out with gaps='fill' or 'drop'",
 }
 """The kinds that stop a run. The others are repaired, or only reported."""
-
-_SHOWN_PER_KIND = 5
 
 
 @attrs.frozen
@@ -50,7 +48,7 @@ def problem_table(problems: Iterable[Problem]) -> pd.DataFrame:
     return pd.DataFrame([attrs.asdict(problem) for problem in problems], columns=columns)
 
 
-def describe_problems(problems: Iterable[Problem], remedies: bool = False) -> str:
+def describe_problems(problems: Iterable[Problem], remedies: bool = False, most: int = 8) -> str:
     """The first few problems of each kind, with the options that settle them if asked."""
     kinds = defaultdict(list)
     for problem in problems:
@@ -58,9 +56,9 @@ def describe_problems(problems: Iterable[Problem], remedies: bool = False) -> st
     lines = []
     for kind in sorted(kinds, key=lambda each: each not in REMEDIES):
         found = kinds[kind]
-        lines += [f"{kind} ({len(found)})", *(f"  {each}" for each in found[:_SHOWN_PER_KIND])]
-        if len(found) > _SHOWN_PER_KIND:
-            lines.append(f"  and {len(found) - _SHOWN_PER_KIND} more")
+        lines += [f"{kind} ({len(found)})", *(f"  {each}" for each in found[:most])]
+        if len(found) > most:
+            lines.append(f"  and {len(found) - most} more")
         if remedies and kind in REMEDIES:
             lines.append(f"  To go on: {REMEDIES[kind]}.")
     return "\n".join(lines)
@@ -72,10 +70,11 @@ class RecordError(TimesiftError):
     problems: pd.DataFrame
 
 
-def refuse_if_blocked(problems: Sequence[Problem]) -> None:
+def refuse_if_blocked(problems: Sequence[Problem], lead: str = "") -> None:
     if blocking := sum(problem.problem in REMEDIES for problem in problems):
         error = RecordError(
-            f"The record has {counted(blocking, 'problem')} to settle before any fit.\n"
+            (lead or f"The record has {counted(blocking, 'problem')} to settle before any fit.")
+            + "\n"
             + describe_problems(problems, remedies=True)
         )
         error.problems = problem_table(problems)

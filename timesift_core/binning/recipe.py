@@ -23,7 +23,9 @@ from timesift_core.contracts.statistic import Statistic
 from timesift_core.data.errors import TimesiftError, warn
 from timesift_core.data.matrix import TimesiftMatrix
 from timesift_core.tables.columns import as_ids, column, id_text
+from timesift_core.tables.dates import as_times
 from timesift_core.tables.files import read_table
+from timesift_core.tables.zones import from_clock, to_instants
 
 STATIC = "static"
 Matrices = dict[str, TimesiftMatrix]
@@ -80,10 +82,12 @@ class Recipe:
         value: Any,
         sift: Sequence[Any],
         pinned: Mapping[str, Any],
+        in_order: bool = False,
     ) -> tuple["Recipe", Matrices, dict[str | None, list[str]]]:
         """The finished recipe, its matrices, and the names of those that each learner reads.
 
-        Learners that are not `pinned` read the names under None.
+        Learners that are not `pinned` read the names under None. Rows are sorted by id unless
+        they are wanted `in_order`.
         """
         if series is None:
             if not self.static:
@@ -91,7 +95,9 @@ class Recipe:
             return self, self._with_static(targets, None), {None: [STATIC]}
         asked: dict[str | None, list[Representation]] = {None: as_representations(sift)}
         asked.update({label: as_representations(each) for label, each in pinned.items()})
-        record, rows = self._read(targets, series, value, self.rules)
+        every = [each for own in asked.values() for each in own]
+        record, rows = self._read(targets, series, value, self.rules, every)
+        rows = rows if in_order else rows.take(np.argsort(rows.unit, kind="stable"))
         asked = {
             key: [found for each in own for found in expand(each, record, rows)]
             for key, own in asked.items()
@@ -119,12 +125,13 @@ class Recipe:
         if self.representations:
             if series is None:
                 raise TimesiftError("This run reads a record. Give the targets' readings too.")
-            record, rows = self._read(table, series, self.sensors, rules)
+            asked = {name: self.representations[name] for name in grains}
+            record, rows = self._read(table, series, self.sensors, rules, list(asked.values()))
             record = attrs.evolve(record, sensors=self.sensors)
             built = build(
                 record,
                 rows,
-                {name: self.representations[name] for name in grains},
+                asked,
                 rules,
                 self.periods,
             )
@@ -140,19 +147,29 @@ class Recipe:
         return pd.Index(self._names(targets)).get_indexer(pd.Index(names))
 
     def _read(
-        self, targets: pd.DataFrame, series: Any, value: Any, rules: Rules
+        self,
+        targets: pd.DataFrame,
+        series: Any,
+        value: Any,
+        rules: Rules,
+        asked: Sequence[Representation],
     ) -> tuple[Record, Rows]:
+        """The record, and a row for each target that has a logger, in the targets' order."""
         if self.id is None:
             raise TimesiftError("Give `id`, the column that links each target to its readings.")
-        ids = as_ids(column(targets, self.id))
-        record = read_record(series, self.id, self.time, value, rules, set(ids))
-        unit = pd.Index(record.units).get_indexer(pd.Index(ids))
-        lacking = [Problem("no logger", name, "no readings") for name in sorted(set(ids[unit < 0]))]
-        rows = Rows(tuple(self._names(targets)), unit)
-        order = np.argsort(unit, kind="stable")
-        return attrs.evolve(record, problems=(*record.problems, *lacking)), rows.take(
-            order[unit[order] >= 0]
+        ids, at = as_ids(column(targets, self.id)), None
+        times = (
+            None
+            if self.target_time is None
+            else as_times(column(targets, self.target_time), rules.date_order)
         )
+        dated = all(part.dated for each in asked for part in parts_of(each))
+        record = read_record(series, self.id, self.time, value, rules, set(ids), dated)
+        if times is not None:
+            zone = record.naive_zone if times.tz is None else None
+            at = from_clock(to_instants(times).view("M8[us]"), zone)
+        unit = pd.Index(record.units).get_indexer(pd.Index(ids))
+        return record, Rows(tuple(self._names(targets)), unit, at).take(np.flatnonzero(unit >= 0))
 
     def _with_static(self, targets: pd.DataFrame, built: Built | None) -> Matrices:
         if built is None:

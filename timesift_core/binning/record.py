@@ -1,7 +1,7 @@
 """A table of readings as a cleaned record: ids factorised once, times as instants."""
 
 import datetime
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -17,20 +17,40 @@ from timesift_core.data.errors import TimesiftError, check_choice, listed
 from timesift_core.data.response import lookalike_hint
 from timesift_core.tables.columns import as_numbers, column, factorise_ids, place
 from timesift_core.tables.dates import DATE_ORDERS, as_times
-from timesift_core.tables.zones import DAY, binning_zone, written_instants
+from timesift_core.tables.loggers import plot_names
+from timesift_core.tables.zones import DAY, as_zone, binning_zone, written_instants
+
+
+def _as_codes(codes: Any) -> tuple[float, ...]:
+    return tuple(as_numbers(pd.Series(np.ravel(codes), name="missing")).tolist())
 
 
 @attrs.frozen(kw_only=True)
 class Rules:
-    """How a record is read, and what is done about its faults."""
+    """How a record is read, and what is done about its faults.
+
+    Attributes:
+        tz: The zone whose clock the bins follow. Naive times are then UTC, unless `written_in`
+            names the zone or offset that they were written in.
+        gaps: "refuse" stops at empty or thin bins. "fill" estimates missing stretches from the
+            other units. "drop" removes the units or bins that cost least.
+        min_coverage: The least share of a bin that must have readings.
+        duplicates: "mean" averages differing readings at one time; "refuse" stops at them.
+        missing: Codes for a missing reading, besides the usual ones such as -9999.
+        date_order: "dmy", "mdy" or "ymd", for dates that could be read in more than one.
+        encoding: The text encoding of tables.
+        plots: Plot by serial, for logger exports: a mapping, or a table of `serial` and `plot`.
+    """
 
     tz: Any = None
     written_in: Any = None
-    gaps: str = setting("refuse", among=("refuse",))
+    gaps: str = setting("refuse", among=("refuse", "fill", "drop"))
     min_coverage: float = setting(0.8, 0, 1)
     duplicates: str = setting("refuse", among=("refuse", "mean"))
+    missing: tuple[float, ...] = attrs.field(default=(), converter=_as_codes)
     date_order: str | None = setting(None, among=DATE_ORDERS)
     encoding: str = "utf-8"
+    plots: dict[str, str] = attrs.field(default=None, converter=plot_names)
 
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> "Rules":
@@ -56,6 +76,21 @@ class Record:
     zone: datetime.tzinfo | None
     pieces: Sequence[Piece]
     problems: tuple[Problem, ...] = ()
+    naive_zone: datetime.tzinfo | None = None
+    """The clock that a naive target time is read on; None for UTC."""
+    keep: Callable[[Array], Array] = read_only
+    """Where a new array of readings is held: in memory, or on disk for a large record."""
+
+    @cached_property
+    def intervals(self) -> Array:
+        """[sensor, unit] usual interval in days; NaN without readings."""
+        intervals = np.full((len(self.sensors), len(self.units)), np.nan)
+        for piece in self.pieces:
+            for sensor, series in enumerate(piece.series):
+                filled = series.stop > series.start
+                middle = (series.start + series.stop)[filled] // 2
+                intervals[sensor, piece.units[filled]] = series.weight[middle]
+        return intervals
 
     @cached_property
     def extents(self) -> Array:
@@ -114,7 +149,7 @@ def record_from(
         return kernels.group_by_unit(codes, start, bits).view(array.dtype)
 
     kept = np.array([wanted is None or name in wanted for name in names])
-    cleaner = Cleaner(names[kept].tolist(), zone, rules.duplicates == "mean")
+    cleaner = Cleaner(names[kept].tolist(), zone, rules.duplicates == "mean", rules.missing)
     series = tuple(
         cleaner.clean(
             str(name), grouped(instants), grouped(as_numbers(table[name])), start[kept], stop[kept]
@@ -123,8 +158,10 @@ def record_from(
     )
     spare = [Problem("no plot", name, "its readings are not used") for name in names[~kept]]
     piece = Piece(np.arange(kept.sum()), series)
+    naive_zone = as_zone(rules.written_in) or (None if times.tz is None else zone)
+    problems = (*cleaner.problems, *spare)
     return Record(
-        tuple(cleaner.units), tuple(map(str, sensors)), zone, [piece], (*cleaner.problems, *spare)
+        tuple(cleaner.units), tuple(map(str, sensors)), zone, [piece], problems, naive_zone
     )
 
 

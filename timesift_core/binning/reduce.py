@@ -33,6 +33,11 @@ class Binned:
     matrix: TimesiftMatrix
     coverage: Array
 
+    def take_bins(self, columns: Array) -> "Binned":
+        if len(columns) == len(self.matrix.bins):
+            return self
+        return Binned(self.matrix.take_bins(columns), self.coverage[..., columns])
+
 
 def reduce_record(record: Record, rows: Rows, plans: Sequence[Plan]) -> list[Binned]:
     results = [_allocate(record, rows, plan) for plan in plans]
@@ -88,7 +93,7 @@ def _reduce_rows(
     bins = SeriesBins(days, units, edges, layout.whole_days, length.ravel())
     count, covered = (each.reshape(length.shape) for each in (bins.summary.n, bins.summary.covered))
     # A bin is due only the readings that surely fit into it at the unit's own interval.
-    due = np.floor(length * count / np.maximum(covered, 1e-12) + 1e-3)
+    due = np.floor(length * count / np.maximum(covered, 1e-12) + 1e-3) * (not layout.instants)
     out.coverage[sensor, rows] = np.minimum(1, count / np.maximum(due, 1))
     assert matrix.bin_n is not None
     matrix.bin_n[rows] = np.minimum(matrix.bin_n[rows], count) if sensor else count

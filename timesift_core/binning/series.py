@@ -11,6 +11,24 @@ from timesift_core.data.arrays import Array
 from timesift_core.data.errors import counted
 from timesift_core.tables.zones import DAY, instant_labels
 
+SENTINELS: tuple[float, ...] = (
+    99,
+    99.9,
+    99.99,
+    888.88,
+    999,
+    999.9,
+    999.99,
+    6999,
+    7999,
+    8888,
+    9999,
+    9999.9,
+    9999.99,
+)
+SENTINELS += (32767, 32768, 65535, 99999, 999999)
+"""Codes that loggers and people write for a missing reading, with either sign."""
+
 
 @attrs.frozen(eq=False)
 class Series:
@@ -28,7 +46,7 @@ class Series:
     stop: Array
     facts: Array
 
-    def span(self, unit: int) -> slice:
+    def span(self, unit: int | np.integer) -> slice:
         return slice(self.start[unit], self.stop[unit])
 
 
@@ -55,6 +73,21 @@ def weighed(time: Array, value: Array, start: Array, stop: Array) -> Series:
     return Series(time, value, read_only(weight), start, stop, facts)
 
 
+def _sentinels(values: Array, declared: Sequence[float]) -> Array:
+    """Positions of the declared codes, and of the usual ones that lie far from real readings.
+
+    The distance matters, as 999 is a code among temperatures and a reading among pressures.
+    """
+    suspect, coded = np.isin(np.abs(values), SENTINELS), np.isin(values, declared)
+    real = values[~suspect & ~coded & np.isfinite(values)]
+    if len(real):
+        low, high, margin = real.min(), real.max(), np.ptp(real) / 2
+        below = (values < low - margin) | ((values <= -999) & (low > -500))
+        suspect &= below | (values > high + np.maximum(margin, 0.2 * np.abs(values)))
+    # A real humidity of 99 can stand well above a dry unit's other readings.
+    return np.flatnonzero(suspect & ~((values > 0) & (values < 100)) | coded)
+
+
 @attrs.frozen
 class Cleaner:
     """Cleans the sensors of one set of units, and collects what it finds."""
@@ -62,14 +95,16 @@ class Cleaner:
     units: Sequence[str]
     zone: datetime.tzinfo | None
     average_conflicts: bool
+    missing: Sequence[float]
     problems: list[Problem] = attrs.Factory(list)
 
     def clean(self, channel: str, time: Array, value: Array, start: Array, stop: Array) -> Series:
         """Writable arrays are changed in place; read-only ones are the user's, and are copied."""
         from timesift_core.binning import kernels
 
-        faults, _ = kernels.survey(read_only(time), read_only(value), start, stop)
-        untidy = np.flatnonzero(faults.any(axis=1))
+        faults, extremes = kernels.survey(read_only(time), read_only(value), start, stop)
+        coded = np.asarray(np.isin(np.abs(extremes), SENTINELS).any(axis=1) | bool(self.missing))
+        untidy = np.flatnonzero(faults.any(axis=1) | coded)
         if len(untidy):
             time, value = (np.require(array, requirements=["C", "W"]) for array in (time, value))
             stop = stop.copy()
@@ -78,6 +113,11 @@ class Cleaner:
             if faults[unit, 0]:
                 order = np.argsort(times)
                 times[:], values[:] = times[order], values[order]
+            if coded[unit] and len(found := _sentinels(values, self.missing)):
+                codes = ", ".join(f"{code:g}" for code in np.unique(values[found]))
+                detail = f"{counted(len(found), 'reading')} of {codes} taken as missing"
+                self._note("sentinel", unit, channel, detail, len(found), *times[found[[0, -1]]])
+                values[found] = np.nan
             kept, repeats, conflicts, first, last = kernels.compact(times, values)
             stop[unit] = start[unit] + kept
             if repeats:

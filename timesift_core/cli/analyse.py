@@ -1,13 +1,13 @@
 """`timesift demo` and `timesift run`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
 import timesift_core as ts
 from timesift_core.cli import options
-from timesift_core.cli.options import items
+from timesift_core.cli.options import items, with_rules
 from timesift_core.data.printing import printable
 from timesift_core.storage.atomic import check_folder
 
@@ -18,6 +18,7 @@ def _finish(result: ts.Run, out: Path | None) -> None:
         summary = result.summary()[["grain", "learner", "score", "n_variable", "best"]]
         ts.write_table(summary, out / "summary.csv")
         ts.write_table(result.ladder.table, out / "scores.csv")
+        ts.write_table(result.repairs, out / "repairs.csv")
     print(printable(result.verdict))
 
 
@@ -42,16 +43,21 @@ def demo(out: Annotated[Path | None, Option(help="A folder for the results.")] =
     _finish(result, out)
 
 
+@with_rules
 def run(
     targets: options.Targets,
     series: options.Series,
+    rules: dict[str, Any],
     y: Annotated[list[str], Option(help="Response columns, by name or as 'sp_*'.")],
     out: Annotated[Path, Option(help="The folder for the results.")],
     id: options.Id = "id",
-    time: options.Time = "time",
+    time: options.Time = None,
     value: options.Value = None,
     static: Annotated[list[str] | None, Option(help="Columns of TARGETS to predict from.")] = None,
-    grains: Annotated[str, Option(help="The grains to compare.")] = "day,week,month,season",
+    grains: Annotated[str | None, Option(help="[default: day,week,month,season]")] = None,
+    recurring: Annotated[str | None, Option(help="true, or a span such as 11-01,04-30.")] = None,
+    lookbacks: Annotated[str | None, Option(help="Spans such as '30 days,90 days'.")] = None,
+    target_time: Annotated[str | None, Option(help="The column that dates each target.")] = None,
     stats: Annotated[str, Option(help="The statistics of each bin.")] = "mean",
     year_start: Annotated[str, Option(help="Where seasons and years begin, as MM-DD.")] = "01-01",
     learner: Annotated[list[str] | None, Option(help="NAME[:key=value,...]; repeatable.")] = None,
@@ -66,6 +72,19 @@ def run(
     """Compare grains on a table of targets and their readings."""
     check_folder(out)
     scheme = f"grouped_cv:group={group!r}," if group else "cv:"
+    span = items(recurring)
+    calendar = items(grains) or (
+        [] if lookbacks and not span else ["day", "week", "month", "season"]
+    )
+    recurs = (
+        tuple(span)
+        if len(span) > 1
+        else [each.lower() for each in span] in (["true"], ["yes"]) or recurring or False
+    )
+    sift = [
+        *(ts.grain(each, items(stats), year_start, recurring=recurs) for each in calendar),
+        *(ts.lookback(each, stats=items(stats)) for each in items(lookbacks)),
+    ]
     result = ts.timesift(
         targets,
         series,
@@ -75,7 +94,8 @@ def run(
         x=items(value) or None,
         static=items(static),
         learners=items(learner) or "elasticnet",
-        sift=ts.grains(items(grains), stats=items(stats), year_start=year_start),
+        sift=sift,
+        target_time=target_time,
         resampling=f"{scheme}v={folds},seed={seed}",
         n_inner=inner or None,
         response=response,
@@ -83,5 +103,6 @@ def run(
         keep_fits=True,
         seed=seed,
         n_jobs=jobs,
+        **rules,
     )
     _finish(result, out)

@@ -7,7 +7,8 @@ from typing import Any
 import typer
 
 import timesift_core as ts
-from timesift_core.cli import analyse, plugins
+from timesift_core.cli import analyse, check, plugins
+from timesift_core.cli.options import as_options
 from timesift_core.data.printing import printable
 
 app = typer.Typer(
@@ -19,6 +20,7 @@ app = typer.Typer(
 )
 app.command()(analyse.demo)
 app.command()(analyse.run)
+app.command()(check.check)
 app.add_typer(plugins.app, name="plugins")
 
 
@@ -32,4 +34,4 @@ def main() -> None:
     try:
         app()
     except ts.TimesiftError as error:
-        sys.exit(f"Error: {printable(str(error))}")
+        sys.exit(f"Error: {printable(as_options(str(error)))}")

@@ -9,6 +9,7 @@ from timesift_core.contracts.fold_scheme import FoldScheme
 from timesift_core.contracts.head import Head
 from timesift_core.contracts.learner import Learner
 from timesift_core.contracts.metric import Metric
+from timesift_core.contracts.reader import Reader
 from timesift_core.contracts.statistic import Statistic
 
 GROUP = "timesift_core"
@@ -43,6 +44,12 @@ def timesift_statistics() -> Iterable[Statistic | type[Statistic]]:
 @hookspec
 def timesift_fold_schemes() -> Iterable[FoldScheme | type[FoldScheme]]:
     """The pack's fold schemes."""
+    return ()
+
+
+@hookspec
+def timesift_readers() -> Iterable[Reader | type[Reader]]:
+    """The pack's readers of logger exports. The first that recognises a file reads it."""
     return ()
 
 

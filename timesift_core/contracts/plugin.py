@@ -66,10 +66,12 @@ def settings_of(plugin: Any) -> dict[str, Any]:
 def label_of(plugin: Any) -> str:
     """The name, with the settings that differ from their defaults: `elasticnet(alpha=1)`."""
     fields = attrs.fields(type(plugin)) if attrs.has(type(plugin)) else ()
-    changed = [
-        f"{field.name}={getattr(plugin, field.name)}"
+    shown = {
+        field.name: getattr(plugin, field.name)
         for field in fields
         if field.repr and field.name != "data"
         if repr(getattr(plugin, field.name)) != repr(field.default)
-    ]
+    }
+    shown.update(shown.pop("params", {}))
+    changed = [f"{name}={getattr(value, 'name', value)}" for name, value in shown.items()]
     return f"{plugin.name}({', '.join(changed)})" if changed else str(plugin.name)

@@ -110,5 +110,6 @@ def check_bins(fitted: tuple[str, ...], given: tuple[str, ...]) -> None:
     was, now = (bins[at] if at < len(bins) else "absent" for bins in (fitted, given))
     raise TimesiftError(
         f"This record is not from the period that the model was fitted on: bin {at + 1} is {now} "
-        f"here, and {was} in the fit. Give the same period at the same grain."
+        f"here, and {was} in the fit. Give the same period at the same grain; "
+        "to predict other years, fit on grains(..., recurring=True)."
     )

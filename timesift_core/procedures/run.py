@@ -7,17 +7,19 @@ import attrs
 import numpy as np
 import pandas as pd
 
+from timesift_core.binning.problems import problem_table
 from timesift_core.binning.recipe import Recipe
 from timesift_core.contracts.learner import TrainControl
 from timesift_core.contracts.metric import merit
 from timesift_core.data.arrays import Array, finite_mean
-from timesift_core.data.errors import TimesiftError, check_choice
+from timesift_core.data.errors import TimesiftError, check_choice, listed, warn
 from timesift_core.data.folds import Cells, Folds
 from timesift_core.data.matrix import TimesiftMatrix
 from timesift_core.data.printing import Printed
 from timesift_core.engine.arms import by_arm, find_arm, title_of
 from timesift_core.engine.cuts import learn_cuts
 from timesift_core.engine.fitting import Fit
+from timesift_core.engine.novelty import outside_range
 from timesift_core.engine.scoring import level
 from timesift_core.procedures.ensemble import Stack, ensemble
 from timesift_core.procedures.ladder import Ladder
@@ -84,6 +86,11 @@ class Run(Printed):
     @property
     def response(self) -> str:
         return self.ladder.response
+
+    @property
+    def repairs(self) -> pd.DataFrame:
+        """Everything that was repaired, left out or noted in the record."""
+        return problem_table(self.recipe.repairs)
 
     @property
     def oof(self) -> dict[str, pd.DataFrame]:
@@ -170,6 +177,9 @@ class Run(Printed):
     ) -> pd.DataFrame:
         """Predict new targets: a table indexed by target, with a column per response.
 
+        Targets outside the training range are named in a warning, and listed in the table's
+        `attrs["outside_range"]`. One that is left out for its gaps gets NaN.
+
         Args:
             candidate: An arm, "selected" or "ensemble"; the ensemble if the run has one.
             type: "response" gives probabilities or means. "presence" gives 0 and 1, at a cut
@@ -181,8 +191,16 @@ class Run(Printed):
         predictor.check(type)
         index, kept, matrices = self.recipe.rebuild(targets, series, predictor.grains, rules)
         values = predictor.read(predictor.members_on(self.models, matrices), type, rule)
-        table = pd.DataFrame(values, kept, list(self.ladder.design.y.variables))
-        return table.reindex(index)
+        table = pd.DataFrame(values, kept, list(self.ladder.design.y.variables)).reindex(index)
+        arms = (self.ladder.arms[name] for name in predictor.members)
+        novel = kept[np.any([outside_range(arm.x, matrices[arm.grain]) for arm in arms], axis=0)]
+        if len(novel):
+            warn(
+                f"{len(novel)} of {len(kept)} targets lie outside the training range, so their "
+                f"predictions are extrapolated: {listed(novel)}. Check the sensors' units."
+            )
+        table.attrs["outside_range"] = novel.tolist()
+        return table
 
 
 @attrs.frozen(eq=False)

@@ -11,6 +11,7 @@ from timesift_core.contracts.fold_scheme import FoldScheme
 from timesift_core.contracts.head import Head
 from timesift_core.contracts.learner import BaseLearner, Learner
 from timesift_core.contracts.metric import Metric, suits
+from timesift_core.contracts.reader import Reader
 from timesift_core.contracts.statistic import Statistic
 from timesift_core.data.errors import PluginError, TimesiftError, listed, suggest
 from timesift_core.registry.discovery import Entry, lacking, packs
@@ -19,6 +20,7 @@ from timesift_core.registry.validation import (
     HEAD,
     LEARNER,
     METRIC,
+    READER,
     STATISTIC,
     Kind,
     is_factory,
@@ -127,14 +129,20 @@ def as_metric(given: Any, head: Head | None = None) -> Metric:
     return metric
 
 
+def _usable(kind: Kind) -> list[Any]:
+    sound = (entry.plugin for entry in entries(kind.name) if not entry.fault)
+    return [with_settings(plugin, {}) for plugin in sound if not lacking(plugin)]
+
+
 def metrics_for(head: Head) -> list[Metric]:
     """The usable metrics that suit a head, in name order."""
-    usable = {
-        entry.name: with_settings(entry.plugin, {})
-        for entry in entries(METRIC.name)
-        if not entry.fault and not lacking(entry.plugin)
-    }
-    return [usable[name] for name in sorted(usable) if suits(usable[name], head)]
+    return sorted(
+        (each for each in _usable(METRIC) if suits(each, head)), key=lambda each: each.name
+    )
+
+
+def all_readers() -> list[Reader]:
+    return _usable(READER)
 
 
 def as_statistic(given: Any) -> Statistic:

@@ -12,6 +12,7 @@ from timesift_core.contracts.fold_scheme import FoldScheme
 from timesift_core.contracts.head import Head
 from timesift_core.contracts.learner import Learner
 from timesift_core.contracts.metric import Metric
+from timesift_core.contracts.reader import Reader
 from timesift_core.contracts.statistic import Statistic
 from timesift_core.data.errors import PluginError
 
@@ -28,7 +29,8 @@ HEAD = Kind("response", Head, "timesift_responses")
 METRIC = Kind("metric", Metric, "timesift_metrics")
 STATISTIC = Kind("statistic", Statistic, "timesift_statistics")
 FOLD_SCHEME = Kind("fold scheme", FoldScheme, "timesift_fold_schemes")
-KINDS = {kind.name: kind for kind in (LEARNER, HEAD, METRIC, STATISTIC, FOLD_SCHEME)}
+READER = Kind("reader", Reader, "timesift_readers")
+KINDS = {kind.name: kind for kind in (LEARNER, HEAD, METRIC, STATISTIC, FOLD_SCHEME, READER)}
 
 
 def is_factory(plugin: Any) -> bool:

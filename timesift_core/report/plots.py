@@ -2,17 +2,19 @@
 
 from typing import TYPE_CHECKING, Any
 
+from timesift_core.binning.check import RecordCheck
 from timesift_core.data.errors import TimesiftError
 from timesift_core.procedures.ladder import Ladder
 from timesift_core.procedures.run import Run
 from timesift_core.procedures.selection import Selection
-from timesift_core.report import score_plots
+from timesift_core.report import record_plots, score_plots
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _BY_TYPE: dict[type, Any] = {
     Ladder: score_plots.ladder,
+    RecordCheck: record_plots.coverage,
     Run: score_plots.run,
     Selection: score_plots.selection,
 }

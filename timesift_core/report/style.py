@@ -1,5 +1,6 @@
 """What all plots share: colour-blind-safe colours, and labels that stay legible and literal."""
 
+import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -57,3 +58,9 @@ def legend(ax: "Axes") -> "Axes":
     if ax.get_legend_handles_labels()[1]:
         ax.legend(frameon=False, loc="upper left", bbox_to_anchor=(1, 1), fontsize="small")
     return ax
+
+
+def bin_names(bins: Sequence[str]) -> list[str]:
+    """Bin labels without the time of day, where the dates alone tell them apart."""
+    short = [re.sub(r"T\d\d:\d\d:\d\d(Z|[+-]\d\d:\d\d)", "", str(each)) for each in bins]
+    return short if len(set(short)) == len(set(bins)) else [str(each)[:16] for each in bins]

@@ -70,9 +70,14 @@ def _is_whole(value: Any) -> bool:
     return isinstance(value, int | np.integer)
 
 
-def as_numbers(values: "pd.Series[Any]", words: bool = False) -> Array:
-    """Floats, with NaN for blanks. With `words`, yes/no and TRUE/FALSE read as 1 and 0."""
-    numbers, bad = parse_numbers(values, words)
+def as_numbers(values: "pd.Series[Any]", words: bool = False, decimal_comma: bool = False) -> Array:
+    """Floats, with NaN for blanks.
+
+    Args:
+        words: Read yes/no and TRUE/FALSE as 1 and 0.
+        decimal_comma: The source never groups thousands, so 1,234 is not ambiguous.
+    """
+    numbers, bad = parse_numbers(values, words, decimal_comma)
     if bad.any():
         first = int(bad.argmax())
         raise TimesiftError(
@@ -82,7 +87,9 @@ def as_numbers(values: "pd.Series[Any]", words: bool = False) -> Array:
     return numbers
 
 
-def parse_numbers(values: "pd.Series[Any]", words: bool = False) -> tuple[Array, Array]:
+def parse_numbers(
+    values: "pd.Series[Any]", words: bool = False, decimal_comma: bool = False
+) -> tuple[Array, Array]:
     """The numbers in a column, and which of its entries are neither numbers nor blank."""
     if values.dtype.kind in "biuf":
         floats = (
@@ -97,10 +104,11 @@ def parse_numbers(values: "pd.Series[Any]", words: bool = False) -> tuple[Array,
     except ValueError:
         codes, found = pd.factorize(text.fillna(""))
     distinct = pd.Series(found).str.strip().str.lower().str.replace("\u2212", "-")
+    distinct = distinct.str.replace(r"^([\d.,]+)-$", r"-\1", regex=True)
     commas = distinct[distinct.str.contains(",")]
     grouped = commas.str.fullmatch(_THOUSANDS)
     points = distinct.str.contains(r"\d\.\d").any()
-    if len(commas) and grouped.all() and not points:
+    if len(commas) and grouped.all() and not points and not decimal_comma:
         raise TimesiftError(
             f"{place(values)}: in {commas.iloc[0]!r} the comma may mark decimals or thousands. "
             "Save the column with a decimal point and no thousands separator."

@@ -65,7 +65,10 @@ def _parse(
         distinct = distinct.astype("int64")
     text = distinct.astype("string[pyarrow]")
     try:
-        return pd.DatetimeIndex(pc.cast(pa.array(text), pa.timestamp("us")).to_pandas())
+        iso = pa.array(text)
+        if (mark := text.iloc[0][4:5]) in (".", "/"):
+            iso = pc.replace_substring(iso, mark, "-", max_replacements=2)
+        return pd.DatetimeIndex(pc.cast(iso, pa.timestamp("us")).to_numpy(zero_copy_only=False))
     except pa.ArrowInvalid:
         text = text.str.strip().str.lower().str.replace("[\u00a0\u202f]", " ", regex=True)
     text = text.str.replace(_COMPACT, r"\1-\2-\3 \4:\5:\6\7", regex=True)

@@ -180,6 +180,8 @@ def _layout(head: str, path: Path) -> tuple[str, int, list[str]]:
     if best is None:
         raise TimesiftError(f"{path.name} is empty.")
     _, separator, rows = best
+    width = Counter(len(row) for _, row in rows[::-1]).most_common(1)[0][0]
+    rows = [(line, row) for line, row in rows if len(row) == width]
     return separator, *rows[_header_row([row for _, row in rows])]
 
 

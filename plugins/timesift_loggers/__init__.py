@@ -1,0 +1,13 @@
+"""Readers for the exports of TOMST, HOBO, iButton, Campbell and Blue Maestro loggers."""
+
+import timesift_core as ts
+from timesift_loggers.hobo import Hobo
+from timesift_loggers.others import BlueMaestro, IButton, Toa5
+from timesift_loggers.tomst import Tomst
+
+TIMESIFT_CONTRACT = 1
+
+
+@ts.hookimpl
+def timesift_readers() -> list[ts.Reader]:
+    return [Tomst(), Toa5(), IButton(), BlueMaestro(), Hobo()]
