@@ -35,4 +35,5 @@ def celsius(values: ts.Array, unit: str) -> ts.Array:
 
 
 def frame(serial: str, times: pd.DatetimeIndex, sensors: dict[str, Any]) -> pd.DataFrame:
-    return pd.DataFrame({"id": serial, "time": times, **sensors}, copy=False)
+    ids = pd.Series([serial]).array.take(np.zeros(len(times), int))
+    return pd.DataFrame({"id": ids, "time": times, **sensors}, copy=False)

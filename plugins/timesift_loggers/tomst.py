@@ -27,40 +27,40 @@ class Tomst(ts.Reader):
         return first is not None and not head[: first.start()].strip("; \t\r\n,")
 
     def read(self, path: Path, date_order: str | None) -> pd.DataFrame:
-        with path.open(encoding="utf-8-sig", errors="replace") as file:
-            first = _ROW.search(file.read(4096))
+        data = path.read_bytes()
+        first = _ROW.search(data[:4096].decode("utf-8-sig", "replace"))
         assert first is not None
-        columns = _columns(path, first[1])
+        table = _table(data, first[1])
+        written = table["f1"].to_pandas().rename("time")
+        written.attrs["file"] = path.name
         # Dates with dots come from day-first locales.
         order = date_order or ("dmy" if first[3] == "." and len(first[2]) == 10 else None)
-        times = ts.as_times(columns[1], order, unbroken=True)
+        times = ts.as_times(written, order, unbroken=True)
         sensors = {}
         for name, (column, low, high) in _SENSORS.items():
-            values = ts.as_numbers(columns[column], decimal_comma=True)
+            values = table[f"f{column}"].to_numpy()
             sensors[name] = np.where((values >= low) & (values <= high), values, np.nan)
         serial = re.search(r"\d{8}", path.stem)
-        return frame(
-            serial[0] if serial else path.stem, times.tz_localize(times.tz or "UTC"), sensors
-        )
+        return frame(serial[0] if serial else path.stem, times.tz_localize("UTC"), sensors)
 
 
-def _columns(path: Path, separator: str) -> dict[int, "pd.Series[Any]"]:
+def _table(data: bytes, separator: str) -> Any:
     import pyarrow as pa
     from pyarrow import csv
 
-    wanted = {f"f{at}": pa.large_string() for at in (1, 3, 4, 5, 6)}
+    def on_misfit(row: Any) -> str:
+        return "error" if row.text.strip(f"{separator} ") else "skip"
+
+    types = {"f1": pa.large_string()} | {f"f{at}": pa.float64() for at, _, _ in _SENSORS.values()}
     table = csv.read_csv(
-        path,
+        pa.BufferReader(data),
         csv.ReadOptions(autogenerate_column_names=True, use_threads=False, block_size=1 << 24),
-        csv.ParseOptions(
-            delimiter=separator,
-            invalid_row_handler=lambda row: "error" if row.text.strip(f"{separator} ") else "skip",
-        ),
+        csv.ParseOptions(delimiter=separator, invalid_row_handler=on_misfit),
         csv.ConvertOptions(
-            column_types=wanted, include_columns=list(wanted), strings_can_be_null=True
+            column_types=types,
+            include_columns=list(types),
+            strings_can_be_null=True,
+            decimal_point="," if separator != "," and b"," in data else ".",
         ),
     )
-    cells = table.to_pandas(use_threads=False)
-    cells = cells.dropna(how="all") if table["f1"].null_count else cells
-    cells.attrs["file"] = path.name
-    return {int(name[1:]): cells[name].rename(int(name[1:]) + 1) for name in wanted}
+    return table.filter(table["f1"].is_valid()) if table["f1"].null_count else table

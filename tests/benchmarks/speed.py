@@ -33,9 +33,7 @@ if __name__ == "__main__":
             start = f"| {name} | {seconds:.3g} | {memory:.0f} |"
             for peer, work in peers.items():
                 theirs, their_memory = best(work)
-                print(
-                    f"{start} {peer} | {theirs:.3g} | {their_memory:.0f} | {theirs / seconds:.1f} |",
-                    flush=True,
-                )
+                rest = f"{peer} | {theirs:.3g} | {their_memory:.0f} | {theirs / seconds:.2f}"
+                print(f"{start} {rest} |", flush=True)
             if not peers:
                 print(f"{start} | | | |", flush=True)

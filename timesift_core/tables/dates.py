@@ -2,6 +2,7 @@
 
 import calendar
 import datetime
+import re
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ _DATE = (
     r" *(?P<half>[ap])?(?:\.?m\.?)?"
     r" *(?P<utc>z|utc|gmt)? *(?:(?P<hours>[+-]\d\d?):?(?P<minutes>\d\d)?)?(?: \(.*\))?$"
 )
+_ISO = re.compile(r"\d{4}[-./]\d\d[-./]\d\d([ T][\d:.]+)?")
 _COMPACT = r"^(\d{4})(\d\d)(\d\d)(?:t?(\d\d)(\d\d)(\d\d)?)?(z?)$"
 
 
@@ -37,6 +39,8 @@ def as_times(
     if values.dtype.kind == "M" and not isinstance(values.dtype, pd.ArrowDtype):
         times = pd.DatetimeIndex(values)
         blank = np.asarray(times.isna())
+    elif (iso := _iso(values)) is not None:
+        times, blank = iso, np.asarray(iso.isna())
     else:
         codes, distinct = pd.factorize(values)
         blank = codes < 0
@@ -45,6 +49,22 @@ def as_times(
     if blank.any():
         raise TimesiftError(f"{place(values, int(blank.argmax()))} has no time. Fill it in.")
     return times
+
+
+def _iso(values: "pd.Series[Any]") -> pd.DatetimeIndex | None:
+    """The quick way, for text that is all year first and without offsets."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    if not (len(values) and isinstance(values.iloc[0], str) and _ISO.fullmatch(values.iloc[0])):
+        return None
+    try:
+        text = pa.array(values)
+        if (mark := values.iloc[0][4:5]) in (".", "/"):
+            text = pc.replace_substring(text, mark, "-", max_replacements=2)
+        return pd.DatetimeIndex(pc.cast(text, pa.timestamp("us")).to_numpy(zero_copy_only=False))
+    except pa.ArrowException:
+        return None
 
 
 def _parse(
@@ -63,14 +83,8 @@ def _parse(
 
     if distinct.dtype.kind == "f" and (distinct % 1 == 0).all():
         distinct = distinct.astype("int64")
-    text = distinct.astype("string[pyarrow]")
-    try:
-        iso = pa.array(text)
-        if (mark := text.iloc[0][4:5]) in (".", "/"):
-            iso = pc.replace_substring(iso, mark, "-", max_replacements=2)
-        return pd.DatetimeIndex(pc.cast(iso, pa.timestamp("us")).to_numpy(zero_copy_only=False))
-    except pa.ArrowInvalid:
-        text = text.str.strip().str.lower().str.replace("[\u00a0\u202f]", " ", regex=True)
+    text = distinct.astype("string[pyarrow]").str.strip().str.lower()
+    text = text.str.replace("[\u00a0\u202f]", " ", regex=True)
     text = text.str.replace(_COMPACT, r"\1-\2-\3 \4:\5:\6\7", regex=True)
     found = pc.extract_regex(pa.array(text.str.replace(r" ?:+(z?)$", r"\1", regex=True)), _DATE)
     if found.null_count:
