@@ -20,6 +20,7 @@ from timesift_core.testing import (
     pack_plugins,
     parametrize_with_checks,
 )
+from timesift_linear import elasticnet
 from timesift_standard.heads import Continuous
 
 WRAPPED = [
@@ -63,6 +64,11 @@ class Undeclared(ts.BaseLearner):
         )
 
 
+class Forgetful(elasticnet):
+    def load(self, state):
+        return super().load({**state, "intercept": 0.0})
+
+
 def made(base, **members):
     return type("Faulty", (base,), {"name": "faulty", **members})()
 
@@ -99,6 +105,8 @@ FAULTS = [
         "cannot travel",
     ),
     ("worker_process", learner(lambda x, y: os.getpid() % 997 / 997), "per-process state"),
+    ("storage", learner(lambda x, y: {1}, lambda _, x: x.values[:, 0, 0]), "only arrays"),
+    ("storage", Forgetful(), "predicts differently"),
     ("direction", metric(higher_is_better=False), "Turn that round"),
     ("bounds", metric(bounds=(0, 1)), "Widen"),
     ("ties", metric(lambda _, y, p: y[np.argsort(-p, kind="stable")[:5]].mean()), "enter together"),

@@ -13,6 +13,7 @@ from .contracts.learner import BaseLearner, Learner, Model, TrainControl, Traini
 from .contracts.metric import BatchMetric, Metric
 from .contracts.plugin import CONTRACT, setting
 from .contracts.reader import NoReadings, Reader
+from .contracts.section import Section
 from .contracts.statistic import Bins, Statistic
 from .data.arrays import Array, correlation, expit, kernel, ratio
 from .data.errors import FitError, PluginError, TimesiftError, TimesiftWarning
@@ -32,7 +33,9 @@ from .engine.registering import (
 )
 from .engine.runner import fit_learner
 from .engine.scoring import scorable_cells, score_predictions
+from .explain.curves import response_curve
 from .explain.inflation import implied_skill, tss_inflation
+from .explain.occlusion import occlusion
 from .procedures.contrasts import grain_contrasts, paired_contrast
 from .procedures.ensemble import ensemble
 from .procedures.ladder import Ladder, grain_ladder, ladder_of
@@ -42,8 +45,10 @@ from .procedures.selection import Selection, select_grain
 from .procedures.tuning import tune
 from .registry.listing import plugins
 from .registry.lookup import fold_schemes, learners, metrics, responses, statistics
+from .report.page import report
 from .report.plots import plot
-from .report.style import PALETTE, new_axes, plain_text, thin_ticks
+from .report.saving import load, save
+from .report.style import PALETTE, heat_map, new_axes, plain_text
 from .storage.tables import write_folds, write_table
 from .tables.columns import as_numbers
 from .tables.dates import as_times
@@ -79,6 +84,7 @@ __all__ = [
     "Response",
     "Rules",
     "Run",
+    "Section",
     "Selection",
     "Simulation",
     "Statistic",
@@ -108,6 +114,7 @@ __all__ = [
     "grain_ladder",
     "grain_matrix",
     "grains",
+    "heat_map",
     "hookimpl",
     "implied_skill",
     "inner_folds",
@@ -115,6 +122,7 @@ __all__ = [
     "ladder_of",
     "learner",
     "learners",
+    "load",
     "lookback",
     "lookback_matrix",
     "lookbacks",
@@ -122,6 +130,7 @@ __all__ = [
     "multigrain",
     "native",
     "new_axes",
+    "occlusion",
     "paired_contrast",
     "plain_text",
     "plot",
@@ -135,7 +144,10 @@ __all__ = [
     "register_metric",
     "register_response",
     "register_statistic",
+    "report",
+    "response_curve",
     "responses",
+    "save",
     "scorable_cells",
     "score_predictions",
     "select_grain",
@@ -143,7 +155,6 @@ __all__ = [
     "simulate_records",
     "statistics",
     "sweep",
-    "thin_ticks",
     "timesift",
     "train_control",
     "tss_inflation",

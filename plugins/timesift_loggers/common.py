@@ -1,7 +1,6 @@
 """What the readers share."""
 
 import csv
-import io
 from pathlib import Path
 from typing import Any
 
@@ -16,10 +15,15 @@ def text_of(path: Path) -> str:
     return path.read_text(encoding="utf-8-sig", errors="replace")
 
 
-def cells_of(path: Path, lines: list[str], separator: str) -> pd.DataFrame:
-    """Rows of any length as text, without the empty ones. Missing cells are ''."""
-    reader = csv.reader(io.StringIO("\n".join(lines)), delimiter=separator)
-    cells = pd.DataFrame([row for row in reader if "".join(row).strip()], dtype=object).fillna("")
+def rows_of(lines: list[str], separator: str) -> list[list[str]]:
+    """The rows that are not empty, their cells stripped."""
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    return [row for row in ([cell.strip() for cell in row] for row in reader) if any(row)]
+
+
+def cells_of(path: Path, rows: list[list[str]]) -> pd.DataFrame:
+    """Rows of any length as a table of text. Missing cells are ''."""
+    cells = pd.DataFrame(rows, dtype=object).fillna("")
     if cells.empty:
         raise ts.NoReadings(f"{path.name} holds no readings.")
     cells.attrs["file"] = path.name

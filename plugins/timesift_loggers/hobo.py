@@ -1,6 +1,5 @@
 """Onset HOBO exports, from HOBOware and HOBOconnect, in their many locales."""
 
-import csv
 import re
 from pathlib import Path
 
@@ -9,15 +8,17 @@ import numpy as np
 import pandas as pd
 
 import timesift_core as ts
-from timesift_loggers.common import cells_of, celsius, frame, text_of
+from timesift_loggers.common import cells_of, celsius, frame, rows_of, text_of
 
 _HEADER = re.compile(
-    r'^(?:"?#"?[,;\t])?"?Date(?:[ -]Time|"?[,;\t]"?Time).*(?:S/N|Ch: ?\d|#\d|GMT)', re.M | re.I
+    r'^(?:[" ]*#[" ]*[,;\t])?[" ]*Date(?:[ _-]Time|[" ]*[,;\t][" ]*Time).*(?:S/N|Ch: ?\d|#\d|GMT)',
+    re.M | re.I,
 )
 _NAMES = {"temp": "temperature", "rh": "humidity", "dew": "dew_point", "intensity": "light"}
 _EVENT = re.compile(
     r"coupler|host|stopped|started|end of file|button|bad batt|good batt|alarm|event", re.I
 )
+_UNIT_MARK = re.compile(r"[,(#]")
 _OFFSETS = {"UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3}
 _OFFSETS |= {"EDT": -4, "EST": -5, "CDT": -5, "MDT": -6, "MST": -7, "PDT": -7, "PST": -8}
 _ERROR_CODES = (-888.88, -888.8, -888.9, -889)
@@ -36,14 +37,14 @@ class Hobo(ts.Reader):
         assert found is not None
         top, *lines = text[found.start() :].splitlines()
         separator = next(each for each in "\t;," if each in top or each == ",")
-        header = next(csv.reader([top], delimiter=separator))
-        cells = cells_of(path, lines, separator)
+        header, *rows = rows_of([top, *lines], separator)
+        cells = cells_of(path, rows)
         dated = next(at for at, name in enumerate(header) if name.lower().startswith("date"))
         clock = dated + (header[dated].lower() == "date")
         sensors = [
             at
             for at in range(clock + 1, len(header))
-            if header[at] and not _EVENT.search(header[at])
+            if _UNIT_MARK.search(header[at]) and not _EVENT.search(header[at])
         ]
         if separator == "," and cells.shape[1] == len(header) + len(sensors) and sensors:
             cells = _rejoin_decimals(cells, sensors, path)
@@ -79,7 +80,7 @@ def _sensor(heading: str) -> tuple[str, str]:
 def _zone(heading: str, text: str) -> str | None:
     """The offset in the time's heading, or the one that the logger's details all agree on."""
     for place in (heading, text):
-        if len(offsets := set(re.findall(r"GMT ?([+-]\d\d?:\d\d)", place))) == 1:
+        if len(offsets := set(re.findall(r"(?i)GMT ?([+-]\d\d?:\d\d)", place))) == 1:
             return str(offsets.pop())
     named = re.search(r"\((\w+)\)", heading)
     return f"{_OFFSETS[named[1]]:+}" if named and named[1] in _OFFSETS else None

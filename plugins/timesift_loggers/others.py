@@ -1,6 +1,5 @@
 """iButton, Campbell TOA5 and Blue Maestro exports."""
 
-import csv
 import re
 from pathlib import Path
 
@@ -9,7 +8,9 @@ import numpy as np
 import pandas as pd
 
 import timesift_core as ts
-from timesift_loggers.common import cells_of, celsius, frame, text_of
+from timesift_loggers.common import cells_of, celsius, frame, rows_of, text_of
+
+_TOA5 = re.compile(r'^[" ]*TOA5[" ]*([,;\t])', re.M | re.I)
 
 
 @attrs.frozen
@@ -23,20 +24,22 @@ class IButton(ts.Reader):
 
     def read(self, path: Path, date_order: str | None) -> pd.DataFrame:
         text = text_of(path)
-        header = re.search(r'^"?Date/Time"?([,;\t]).*$', text, re.M | re.I)
+        header = re.search(r'^[" ]*Date/Time[" ]*([,;\t]).*$', text, re.M | re.I)
         serial = re.search(r"Registration Number:\W*(\w+)", text, re.I)
         if header is None or serial is None:
-            raise ts.NoReadings(f"{path.name} holds no readings: it has no 'Date/Time' line.")
-        cells = cells_of(path, text[header.end() :].splitlines(), header[1])
+            raise ts.TimesiftError(
+                f"{path.name} has no line that starts 'Date/Time'. Export it again."
+            )
+        cells = cells_of(path, rows_of(text[header.end() :].splitlines(), header[1]))
         # Some locales put a comma inside the date, and one inside the value.
-        at = next((at for at in cells if re.fullmatch(r"[CF]|%.*", cells[at].iloc[0].strip())), 1)
+        at = next((at for at in cells if re.fullmatch(r"[CF]|%.*", cells[at].iloc[0])), 1)
         assert isinstance(at, int)
         written, values = cells[0].rename("Date/Time"), cells[at + 1].rename("Value")
         if at > 1:
             written = written + " " + cells[1]
         if cells.shape[1] > at + 2:
-            values = values.mask(cells[at + 2] != "", values + "." + cells[at + 2])
-        numbers, unit = ts.as_numbers(values, decimal_comma=True), cells[at].iloc[0].strip()
+            values = values.mask(cells[at + 2].str.isdigit(), values + "." + cells[at + 2])
+        numbers, unit = ts.as_numbers(values, decimal_comma=True), cells[at].iloc[0]
         sensor = {"humidity" if unit.startswith("%") else "temperature": celsius(numbers, unit)}
         return frame(serial[1], ts.as_times(written, date_order, unbroken=True), sensor)
 
@@ -48,13 +51,14 @@ class Toa5(ts.Reader):
     name = "toa5"
 
     def recognises(self, path: Path, head: str) -> bool:
-        return head.lstrip('"\r\n ').upper().startswith("TOA5")
+        return _TOA5.search(head) is not None
 
     def read(self, path: Path, date_order: str | None) -> pd.DataFrame:
-        lines = text_of(path).strip().splitlines()
-        separator = lines[0].lstrip('"')[4:].lstrip('"')[0]
-        cells = cells_of(path, lines[4:], separator)
-        station, names, units = csv.reader(lines[:3], delimiter=separator)
+        text = text_of(path)
+        top = _TOA5.search(text)
+        assert top is not None
+        station, names, units, *rows = rows_of(text[top.start() :].splitlines(), top[1])
+        cells = cells_of(path, rows[1:] if rows and not rows[0][0] else rows)
         sensors = {}
         for at, (name, unit) in enumerate(zip(names[: cells.shape[1]], units)):
             column = cells[at].rename(name)
@@ -78,8 +82,8 @@ class BlueMaestro(ts.Reader):
 
     def read(self, path: Path, date_order: str | None) -> pd.DataFrame:
         lines = text_of(path).splitlines()
-        cells = cells_of(path, lines[3:], ",")
-        keys, values, names = csv.reader(lines[:3])
+        keys, values, names, *rows = rows_of(lines, ",")
+        cells = cells_of(path, rows)
         about, sensors = dict(zip(keys, values)), {}
         for at, name in enumerate(names[2:], 2):
             unit = about.get("Temp_Units", "") if name in ("temperature", "dewpoint") else ""

@@ -1,5 +1,6 @@
 """`timesift demo` and `timesift run`."""
 
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,16 +10,27 @@ import timesift_core as ts
 from timesift_core.cli import options
 from timesift_core.cli.options import items, with_rules
 from timesift_core.data.printing import printable
-from timesift_core.storage.atomic import check_folder
+from timesift_core.storage.atomic import check_folder, replacing
+
+_FILES = ["summary.csv", "scores.csv", "repairs.csv", "run.timesift", "report.html"]
 
 
 def _finish(result: ts.Run, out: Path | None) -> None:
     print(result, end="\n\n", flush=True)
     if out:
-        summary = result.summary()[["grain", "learner", "score", "n_variable", "best"]]
-        ts.write_table(summary, out / "summary.csv")
-        ts.write_table(result.ladder.table, out / "scores.csv")
-        ts.write_table(result.repairs, out / "repairs.csv")
+        # An earlier result is replaced only once all of the new one is written.
+        with ExitStack() as stack:
+            summary, scores, repairs, saved, page = (
+                stack.enter_context(replacing(out / name)) for name in _FILES
+            )
+            ts.write_table(
+                result.summary()[["grain", "learner", "score", "n_variable", "best"]], summary
+            )
+            ts.write_table(result.ladder.table, scores)
+            ts.write_table(result.repairs, repairs)
+            ts.save(result, saved)
+            ts.report(result, page)
+        print(f"Wrote {', '.join(_FILES)} to {out}\n")
     print(printable(result.verdict))
 
 
@@ -71,6 +83,7 @@ def run(
 ) -> None:
     """Compare grains on a table of targets and their readings."""
     check_folder(out)
+    options.check_not_an_input([out / name for name in _FILES], [targets, series])
     scheme = f"grouped_cv:group={group!r}," if group else "cv:"
     span = items(recurring)
     calendar = items(grains) or (

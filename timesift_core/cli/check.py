@@ -9,6 +9,7 @@ from typer import Option
 import timesift_core as ts
 from timesift_core.cli import options
 from timesift_core.cli.options import items, with_rules
+from timesift_core.report.style import off_screen
 from timesift_core.storage.atomic import check_folder, replacing
 
 
@@ -29,12 +30,8 @@ def check(
     found = ts.check_records(series, id, time, items(value) or None, targets, grain, **rules)
     print(found)
     if out:
-        from matplotlib.figure import Figure
-
         ts.write_table(found.problems, out / "problems.csv")
-        figure = Figure((9, min(9, 2.5 + 0.12 * len(found.coverage))), layout="constrained")
-        ts.plot(found, figure.subplots())
-        with replacing(out / "coverage.png") as scratch:
-            figure.savefig(scratch, dpi=130)
+        with off_screen(), replacing(out / "coverage.png") as scratch:
+            ts.plot(found).figure.savefig(scratch, dpi=130)  # type: ignore[union-attr]
     if not found.ok:
         raise typer.Exit(1)

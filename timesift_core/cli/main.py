@@ -7,7 +7,7 @@ from typing import Any
 import typer
 
 import timesift_core as ts
-from timesift_core.cli import analyse, check, plugins
+from timesift_core.cli import analyse, check, plugins, predict
 from timesift_core.cli.options import as_options
 from timesift_core.data.printing import printable
 
@@ -21,6 +21,7 @@ app = typer.Typer(
 app.command()(analyse.demo)
 app.command()(analyse.run)
 app.command()(check.check)
+app.command()(predict.predict)
 app.add_typer(plugins.app, name="plugins")
 
 

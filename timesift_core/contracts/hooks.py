@@ -10,6 +10,7 @@ from timesift_core.contracts.head import Head
 from timesift_core.contracts.learner import Learner
 from timesift_core.contracts.metric import Metric
 from timesift_core.contracts.reader import Reader
+from timesift_core.contracts.section import Section
 from timesift_core.contracts.statistic import Statistic
 
 GROUP = "timesift_core"
@@ -57,6 +58,17 @@ def timesift_readers() -> Iterable[Reader | type[Reader]]:
 def timesift_exports() -> Mapping[str, Callable[..., Any]]:
     """Functions to offer as `ts.<name>`. They import what is heavy when they are called."""
     return {}
+
+
+@hookspec(firstresult=True)
+def timesift_plot(result: object, ax: Any) -> Any:
+    """Draw one of the pack's results on `ts.new_axes(ax)` and return those; None for any other."""
+
+
+@hookspec
+def timesift_sections(run: Any) -> Iterable[Section]:
+    """Sections to add to a run's report; none where the pack has nothing to say about it."""
+    return ()
 
 
 @hookspec

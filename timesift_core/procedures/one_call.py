@@ -140,6 +140,7 @@ def timesift(
         spec if len(arms) > 1 else None,
         engine.control,
         seed,
+        getattr(resampling, "seed", None),
         versions(used),
     )
     results = _run(engine, design.require_scorable(), arms, scorer, settings, keep_fits)

@@ -39,6 +39,7 @@ class Settings:
     ensemble: ensemble | None
     control: TrainControl
     seed: int
+    fold_seed: int | None
     versions: dict[str, str]
 
 

@@ -2,12 +2,15 @@
 
 from typing import TYPE_CHECKING, Any
 
+import pandas as pd
+
 from timesift_core.binning.check import RecordCheck
 from timesift_core.data.errors import TimesiftError
 from timesift_core.procedures.ladder import Ladder
 from timesift_core.procedures.run import Run
 from timesift_core.procedures.selection import Selection
-from timesift_core.report import record_plots, score_plots
+from timesift_core.registry.discovery import packs
+from timesift_core.report import record_plots, score_plots, table_plots
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -18,6 +21,13 @@ _BY_TYPE: dict[type, Any] = {
     Run: score_plots.run,
     Selection: score_plots.selection,
 }
+# A table is known by its columns, so that it still plots after being filtered or read back.
+_BY_COLUMNS = {
+    ("part", "variable", "weight"): record_plots.occlusion,
+    ("variable", "value", "prediction"): table_plots.curves,
+    ("diff", "lower", "upper"): table_plots.contrasts,
+    ("skill", "reported"): table_plots.inflation,
+}
 
 
 def plot(result: Any, ax: "Axes | None" = None, **properties: Any) -> "Axes":
@@ -25,8 +35,14 @@ def plot(result: Any, ax: "Axes | None" = None, **properties: Any) -> "Axes":
 
     `properties`, such as `title` or `ylabel`, are set on the axes afterwards.
     """
-    if type(result) not in _BY_TYPE:
+    draw = _BY_TYPE.get(type(result))
+    if isinstance(result, pd.DataFrame):
+        draw = next(
+            (each for names, each in _BY_COLUMNS.items() if set(names) <= set(result)), None
+        )
+    offers = (pack.hook.timesift_plot(result=result, ax=ax) for pack in packs() if pack.hook)
+    drawn: Axes | None = draw(result, ax) if draw else next(filter(None, offers), None)
+    if drawn is None:
         raise TimesiftError(f"There is no plot for this {type(result).__name__}.")
-    drawn: Axes = _BY_TYPE[type(result)](result, ax)
     drawn.set(**properties)
     return drawn

@@ -1,22 +1,23 @@
-"""Plots of a record."""
+"""Plots along the record's time."""
 
 from typing import TYPE_CHECKING
 
+import numpy as np
+import pandas as pd
+
 from timesift_core.binning.check import RecordCheck
-from timesift_core.report.style import bin_names, new_axes, thin_ticks
+from timesift_core.report.style import heat_map
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
 def coverage(result: RecordCheck, ax: "Axes | None") -> "Axes":
-    table = result.coverage
-    ax = new_axes(ax, height=min(9, 2.5 + 0.12 * len(table)), width=8)
-    image = ax.imshow(
-        table.to_numpy(), aspect="auto", cmap="cividis_r", vmin=0, vmax=1, interpolation="none"
-    )
-    ax.figure.colorbar(image, ax=ax, label="share of the bin with readings")
-    thin_ticks(ax, bin_names(list(table.columns)))
-    thin_ticks(ax, list(table.index), "y", most=40)
-    ax.tick_params(axis="y", labelsize="small")
-    return ax
+    return heat_map(1 - result.coverage, ax, "share of the bin without readings", "Oranges", (0, 1))
+
+
+def occlusion(table: pd.DataFrame, ax: "Axes | None") -> "Axes":
+    grid = table.pivot(index="variable", columns="part", values="weight")
+    grid = grid.loc[table["variable"].unique(), table["part"].unique()]
+    largest = max(float(np.nan_to_num(grid.abs().to_numpy()).max()), 1e-9)
+    return heat_map(grid, ax, "score lost when held back", "PuOr", (-largest, largest))

@@ -14,7 +14,8 @@ from timesift_core.contracts.plugin import label_of
 from timesift_core.data.errors import PluginError, check_choice
 from timesift_core.registry.discovery import lacking, packs
 from timesift_core.registry.lookup import adapted
-from timesift_core.registry.validation import KINDS, Kind, validated
+from timesift_core.registry.validation import validated
+from timesift_core.storage.plugins import kind_of
 from timesift_core.testing import learner_checks, metric_checks, other_checks
 from timesift_core.testing.samples import ConformanceError
 
@@ -28,28 +29,22 @@ __all__ = [
 
 Check = Callable[[Any], None]
 
-_BY_KIND: dict[str, tuple[str, Callable[[Any], Iterable[Check]]]] = {
-    "learner": ("fit", learner_checks.checks),
-    "metric": ("score", metric_checks.checks),
-    "response": ("valid", other_checks.head_checks),
-    "statistic": ("reduce", other_checks.statistic_checks),
-    "fold scheme": ("split", other_checks.scheme_checks),
+_BY_KIND: dict[str, Callable[[Any], Iterable[Check]]] = {
+    "learner": learner_checks.checks,
+    "metric": metric_checks.checks,
+    "response": other_checks.head_checks,
+    "statistic": other_checks.statistic_checks,
+    "fold scheme": other_checks.scheme_checks,
 }
-
-
-def _kind(plugin: Any) -> Kind:
-    for name, (method, _) in _BY_KIND.items():
-        if hasattr(plugin, method):
-            return KINDS[name]
-    methods = ", ".join(method for method, _ in _BY_KIND.values())
-    raise PluginError(f"{plugin!r} is no plugin that the kit checks: it has none of {methods}.")
 
 
 def checks_for(plugin: Any) -> list[tuple[Any, Check]]:
     """(instance, check) for each check that applies to a plugin or its class."""
     plugin = adapted(plugin)
-    instance = validated(kind := _kind(plugin), plugin)
-    return [(instance, check) for check in _BY_KIND[kind.name][1](instance)]
+    if (kind := kind_of(plugin)) is None:
+        raise PluginError(f"{plugin!r} has none of fit, score, valid, reduce and split to check.")
+    instance = validated(kind, plugin)
+    return [(instance, check) for check in _BY_KIND[kind.name](instance)]
 
 
 def check_plugin(plugin: Any) -> None:

@@ -12,6 +12,7 @@ from timesift_core.data.arrays import Array, correlation
 from timesift_core.data.matrix import TimesiftMatrix
 from timesift_core.engine.fitting import case_weights, fit_part
 from timesift_core.registry.lookup import as_metric
+from timesift_core.storage.archive import round_trip
 from timesift_core.testing.samples import ConformanceError, head_for, planted, require
 
 
@@ -20,6 +21,8 @@ def checks(learner: Learner) -> Iterator[Callable[[Any], None]]:
     yield from (check_inputs_unchanged, check_weights, check_losses, check_worker_process)
     if learner.multi == "joint" and learner.masks_missing:
         yield check_missing_responses
+    if learner.model is not None or type(learner).dump is not Learner.dump:
+        yield check_storage
 
 
 def _task(
@@ -135,6 +138,20 @@ def check_missing_responses(learner: Learner) -> None:
     task.y[::4, 0], task.weights[::4, 0] = np.nan, 0
     advice = "a missing response spoils its predictions. Mask NaN, or set masks_missing = False."
     require(np.isfinite(_fit_and_predict(learner, task, x)).all(), learner, advice)
+
+
+def check_storage(learner: Learner) -> None:
+    task, x = _task(learner)
+    model = learner.fit(task)
+    try:
+        loaded = learner.load(round_trip(learner.dump(model)))
+    except Exception as error:
+        raise ConformanceError(
+            f"{learner.name}: its model cannot be saved and loaded ({error}). Have `dump` return "
+            "only arrays, numbers, text, bytes, lists and dicts."
+        ) from error
+    advice = "a saved model predicts differently once loaded. `dump` must keep all that it reads."
+    require(np.array_equal(loaded.predict(x), model.predict(x)), learner, advice)
 
 
 def check_worker_process(learner: Learner) -> None:

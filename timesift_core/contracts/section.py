@@ -1,0 +1,20 @@
+"""A section that a pack adds to the report."""
+
+from typing import Any
+
+import attrs
+import pandas as pd
+
+
+@attrs.frozen(eq=False)
+class Section:
+    """A heading, a paragraph of plain text, and optionally a figure and a table.
+
+    Attributes:
+        figure: Any result that `ts.plot` draws.
+    """
+
+    title: str
+    text: str
+    figure: Any = None
+    table: pd.DataFrame | None = None
