@@ -19,6 +19,7 @@ from .data.arrays import Array, correlation, expit, kernel, ratio
 from .data.errors import FitError, PluginError, TimesiftError, TimesiftWarning
 from .data.folds import Cells, Folds
 from .data.matrix import TimesiftMatrix
+from .data.printing import Printed
 from .data.response import Response
 from .engine.cuts import Confusion, batch_cuts, decision_threshold, sweep
 from .engine.dealing import fold_map, inner_folds
@@ -36,6 +37,7 @@ from .engine.scoring import scorable_cells, score_predictions
 from .explain.curves import response_curve
 from .explain.inflation import implied_skill, tss_inflation
 from .explain.occlusion import occlusion
+from .explain.permutation import PermutationTest, permutation_test
 from .procedures.contrasts import grain_contrasts, paired_contrast
 from .procedures.ensemble import ensemble
 from .procedures.ladder import Ladder, grain_ladder, ladder_of
@@ -77,7 +79,9 @@ __all__ = [
     "Metric",
     "Model",
     "NoReadings",
+    "PermutationTest",
     "PluginError",
+    "Printed",
     "Reader",
     "RecordCheck",
     "RecordError",
@@ -132,6 +136,7 @@ __all__ = [
     "new_axes",
     "occlusion",
     "paired_contrast",
+    "permutation_test",
     "plain_text",
     "plot",
     "plugins",

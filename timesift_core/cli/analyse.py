@@ -15,8 +15,8 @@ from timesift_core.storage.atomic import check_folder, replacing
 _FILES = ["summary.csv", "scores.csv", "repairs.csv", "run.timesift", "report.html"]
 
 
-def _finish(result: ts.Run, out: Path | None) -> None:
-    print(result, end="\n\n", flush=True)
+def _finish(result: ts.Run, out: Path | None, test: "ts.PermutationTest | None" = None) -> None:
+    print(*filter(None, [result, test]), sep="\n\n", end="\n\n", flush=True)
     if out:
         # An earlier result is replaced only once all of the new one is written.
         with ExitStack() as stack:
@@ -29,7 +29,7 @@ def _finish(result: ts.Run, out: Path | None) -> None:
             ts.write_table(result.ladder.table, scores)
             ts.write_table(result.repairs, repairs)
             ts.save(result, saved)
-            ts.report(result, page)
+            ts.report(result, page, test)
         print(f"Wrote {', '.join(_FILES)} to {out}\n")
     print(printable(result.verdict))
 
@@ -72,13 +72,19 @@ def run(
     target_time: Annotated[str | None, Option(help="The column that dates each target.")] = None,
     stats: Annotated[str, Option(help="The statistics of each bin.")] = "mean",
     year_start: Annotated[str, Option(help="Where seasons and years begin, as MM-DD.")] = "01-01",
-    learner: Annotated[list[str] | None, Option(help="NAME[:key=value,...]; repeatable.")] = None,
+    learner: Annotated[
+        list[str] | None,
+        Option(help="NAME[:key=value,...]; repeatable. [default: elasticnet, window]"),
+    ] = None,
     response: Annotated[str, Option(help="The response head.")] = "presence_absence",
     metric: Annotated[str | None, Option(help="[default: the head's own]")] = None,
     folds: Annotated[int, Option(help="Outer folds.")] = 5,
     inner: Annotated[int, Option(help="Inner folds; 0 fits the ladder alone.")] = 5,
     group: Annotated[str | None, Option(help="A column of groups to keep in one fold.")] = None,
     seed: Annotated[int, Option(help="Seeds the folds and the learners.")] = 1,
+    permutations: Annotated[
+        int, Option(min=0, help="Repeat the search on this many permutations.")
+    ] = 0,
     jobs: options.Jobs = None,
 ) -> None:
     """Compare grains on a table of targets and their readings."""
@@ -106,7 +112,7 @@ def run(
         time=time,
         x=items(value) or None,
         static=items(static),
-        learners=items(learner) or "elasticnet",
+        learners=items(learner) or ["elasticnet", "window:data=finest"],
         sift=sift,
         target_time=target_time,
         resampling=f"{scheme}v={folds},seed={seed}",
@@ -118,4 +124,5 @@ def run(
         n_jobs=jobs,
         **rules,
     )
-    _finish(result, out)
+    test = ts.permutation_test(result, permutations, seed, n_jobs=jobs) if permutations else None
+    _finish(result, out, test)

@@ -13,8 +13,8 @@ from timesift_core.engine.scoring import Design, level
 INTERVALS = ("shared_units", "variables", "nested_cv")
 _MOST_SETS = 50
 """A larger fold is deleted in this many sets, which keeps the cost linear in its units."""
-_FEW_SETS = 6
-"""A jackknife over fewer groups per fold says too little, so the folds' own spread is read too."""
+_FEW_SETS = 4
+"""With fewer groups per fold the jackknife says little, and the folds' spread counts in full."""
 _ALIKE = 0.95
 """Above this correlation, the responses are as good as one."""
 _BETWEEN_FOLDS = 2.0
@@ -55,6 +55,7 @@ class Influence:
     values: Array
     split: Array
     repeats: int
+    grouped: bool
 
     def __sub__(self, other: "Influence") -> "Influence":
         return attrs.evolve(self, values=self.values - other.values)
@@ -76,7 +77,12 @@ def influence(design: Design, predictions: Array, metric: Metric) -> Influence:
     scaled = [
         (each - each.mean(1, keepdims=True)) * np.sqrt(1 - 1 / m) for each, m in zip(shifts, counts)
     ]
-    return Influence(np.hstack(scaled), np.repeat(np.arange(len(counts)), counts), len(design.maps))
+    return Influence(
+        np.hstack(scaled),
+        np.repeat(np.arange(len(counts)), counts),
+        len(design.maps),
+        design.maps[0].group is not None,
+    )
 
 
 def across_variables(scores: Array) -> Interval:
@@ -111,9 +117,10 @@ def shared_units(scores: Array, moved: Influence) -> Interval:
         found = attrs.evolve(
             plain, se=float(np.sqrt(variance)), df=max(1, (sets - 1).sum() / moved.repeats)
         )
-    if np.median(sets) >= _FEW_SETS or folds <= 1:
+    few = np.median(sets) < _FEW_SETS
+    if not (few or moved.grouped) or folds <= 1:
         return found
-    by_fold = attrs.evolve(plain, se=float(np.sqrt(_BETWEEN_FOLDS * between)), df=folds - 1)
+    by_fold = attrs.evolve(plain, se=float(np.sqrt(between * _BETWEEN_FOLDS**few)), df=folds - 1)
     if count <= 2 and sets.max() == 1:
         return by_fold
     return max(found, by_fold, key=lambda each: each.limits()["upper"])

@@ -11,7 +11,6 @@ from timesift_core.binning.record import Rules
 from timesift_core.binning.representations import as_list
 from timesift_core.contracts.learner import Learner, TrainControl
 from timesift_core.contracts.metric import Metric
-from timesift_core.data.arrays import Array
 from timesift_core.data.errors import TimesiftError, listed, warn
 from timesift_core.data.folds import Folds
 from timesift_core.data.matrix import TimesiftMatrix
@@ -33,12 +32,12 @@ from timesift_core.procedures.intervals import chance_level
 from timesift_core.procedures.ladder import Ladder, check_metric, climb, outer_requests
 from timesift_core.procedures.run import ENSEMBLE, Run, Settings
 from timesift_core.procedures.search import (
-    Choice,
     check_rule,
     choice_tables,
     choose_from,
     outer_searches,
     run_searches,
+    selected_predictions,
 )
 from timesift_core.procedures.selection import SELECTED
 from timesift_core.registry.listing import versions
@@ -192,13 +191,6 @@ def _arms(
     for name, reason in skipped.items():
         warn(f"{title_of(name)} is not fitted, as {reason}.")
     return arms, skipped
-
-
-def selected_predictions(engine: Engine, design: Design, choices: Sequence[Choice]) -> Array:
-    """Each outer fold's predictions by the candidate that its own search chose."""
-    refits = [outer_requests(design, choice.arm)[at] for at, choice in enumerate(choices)]
-    engine.run(refits)
-    return design.held_out(map(engine.predicted, refits))
 
 
 def _run(

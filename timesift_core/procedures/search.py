@@ -14,7 +14,7 @@ from timesift_core.engine.arms import Arm
 from timesift_core.engine.dealing import redeal
 from timesift_core.engine.runner import Engine, Request
 from timesift_core.engine.scoring import Design
-from timesift_core.procedures.ladder import Ladder
+from timesift_core.procedures.ladder import Ladder, outer_requests
 
 RULES = ("argmax", "coarsest_adequate")
 
@@ -141,3 +141,10 @@ def choice_tables(design: Design, choices: Sequence[Choice]) -> dict[str, Any]:
         for standing in choice.standings
     ]
     return {"selected": pd.DataFrame(selected), "inner": pd.DataFrame(inner)}
+
+
+def selected_predictions(engine: Engine, design: Design, choices: Sequence[Choice]) -> Array:
+    """Each outer fold's predictions by the candidate that its own search chose."""
+    refits = [outer_requests(design, choice.arm)[at] for at, choice in enumerate(choices)]
+    engine.run(refits)
+    return design.held_out(map(engine.predicted, refits))

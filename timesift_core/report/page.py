@@ -9,7 +9,9 @@ from typing import Any
 import pandas as pd
 
 from timesift_core.contracts.plugin import label_of
+from timesift_core.contracts.section import Section
 from timesift_core.data.errors import TimesiftError
+from timesift_core.explain.permutation import PermutationTest
 from timesift_core.procedures.run import Run
 from timesift_core.report.methods import methods
 from timesift_core.report.plots import plot
@@ -18,10 +20,11 @@ from timesift_core.report.style import off_screen
 from timesift_core.storage.atomic import PathLike, write_text
 
 
-def report(run: Run, path: PathLike) -> None:
+def report(run: Run, path: PathLike, test: PermutationTest | None = None) -> None:
     """Write a run as a page that needs no other file, to send to a co-author.
 
     If the run kept no fold models, those of its chosen candidate are fitted again for the page.
+    A permutation `test` of the run gets a section of its own.
     """
     import jinja2
 
@@ -42,7 +45,10 @@ def report(run: Run, path: PathLike) -> None:
     page = environment.from_string(source).render(
         run=run,
         headline=run.headline(),
-        sections=list(sections(run)),
+        sections=[
+            *([Section("Against chance", test.describe(), test)] if test else []),
+            *sections(run),
+        ],
         methods=methods(run),
         seeds={name: seed for name, seed in seeds.items() if seed is not None},
     )

@@ -6,6 +6,7 @@ import pandas as pd
 
 from timesift_core.binning.check import RecordCheck
 from timesift_core.data.errors import TimesiftError
+from timesift_core.explain.permutation import PermutationTest
 from timesift_core.procedures.ladder import Ladder
 from timesift_core.procedures.run import Run
 from timesift_core.procedures.selection import Selection
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 _BY_TYPE: dict[type, Any] = {
     Ladder: score_plots.ladder,
     RecordCheck: record_plots.coverage,
+    PermutationTest: score_plots.permutation,
     Run: score_plots.run,
     Selection: score_plots.selection,
 }

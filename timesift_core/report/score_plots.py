@@ -5,12 +5,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from timesift_core.engine.arms import title_of
+from timesift_core.explain.permutation import PermutationTest
 from timesift_core.procedures.intervals import shared_units
 from timesift_core.procedures.ladder import Ladder
 from timesift_core.procedures.run import Run
 from timesift_core.procedures.selection import Selection
 from timesift_core.report.style import (
     GREY,
+    PALETTE,
     circle,
     legend,
     new_axes,
@@ -93,4 +95,17 @@ def selection(result: Selection, ax: "Axes | None") -> "Axes":
         xlabel="candidate (each fold's choice is circled)",
         ylabel=f"inner {_score_label(result.scores)}",
     )
+    return legend(ax)
+
+
+def permutation(result: PermutationTest, ax: "Axes | None") -> "Axes":
+    ax = new_axes(ax, height=3.2)
+    ax.hist(
+        result.null[np.isfinite(result.null)],
+        bins="auto",
+        color=PALETTE[5],
+        label="permuted responses",
+    )
+    ax.axvline(result.observed, color=PALETTE[1], label=f"observed, p = {result.p_value:.3g}")
+    ax.set(xlabel=f"{plain_text(result.metric)} of the whole procedure", ylabel="permutations")
     return legend(ax)
