@@ -103,7 +103,7 @@ def test_notebook_plugins_work_in_worker_processes(sim, x, folds, monkeypatch):
     ts.register_learner(
         "mine",
         lambda x, y, penalty=20: (fit_ridge(x, y, penalty), os.getpid()),
-        lambda m, x: predict_ridge(m[0], x),
+        lambda m, x: ts.activate("identity", predict_ridge(m[0], x)),
     )
     learners = ["mine", ts.mine(penalty=500), ts.tune("mine", {"penalty": [20]})]
     ladder = ts.grain_ladder(x, sim.y, learners, folds, "share", keep_fits=True, n_jobs=2)

@@ -1,40 +1,36 @@
 """Find the temporal grain at which a sensor record predicts best.
 
-`import timesift_core as ts`. The public names are listed in `__init__.pyi`. Every registered
-plugin resolves on the package too: `ts.elasticnet()`, `ts.roc_auc`, `ts.cv()`. Typed code imports
-those from their pack.
+`import timesift_core as ts`. The public names are listed in `__init__.pyi`, and each is imported
+on first use. Every registered plugin resolves on the package too: `ts.elasticnet()`, `ts.roc_auc`,
+`ts.cv()`. Typed code imports those from their pack.
 """
 
-from typing import Any
+import ast as _ast
+from importlib import import_module as _import
+from pathlib import Path as _Path
 
-import lazy_loader
+_HOMES = {
+    alias.name: f"{__name__}.{statement.module}"
+    for statement in _ast.parse(_Path(__file__).with_suffix(".pyi").read_bytes()).body
+    if isinstance(statement, _ast.ImportFrom)
+    for alias in statement.names
+}
+__all__ = list(_HOMES)
 
 # Importing the subpackage now, and forgetting it, leaves its name to the function `report`.
-import timesift_core.report  # noqa: F401
-
-del globals()["report"], globals()["timesift_core"]
-
-_public, _, __all__ = lazy_loader.attach_stub(__name__, __file__)
+_import(f"{__name__}.report")
+globals().pop("report", None)
 
 
-def __getattr__(name: str) -> Any:
-    if name in __all__:
-        globals()[name] = _public(name)
-        return globals()[name]
+def __getattr__(name: str) -> object:
+    if name in _HOMES:
+        return globals().setdefault(name, getattr(_import(_HOMES[name]), name))
     if name == "__version__":
-        from importlib.metadata import version
-
-        return version("timesift-core")
-    if name.startswith("_"):
+        return _import("importlib.metadata").version("timesift-core")
+    if name.startswith("_") or (_Path(__file__).parent / name).is_dir():
         raise AttributeError(name)
-    import timesift_core.registry.lookup as lookup
-
-    if all(entry.name != name for entry in lookup.entries()):
-        raise lookup.UnknownName(f"timesift_core has no {name!r}. {lookup.advice(name, __dir__())}")
-    return lookup.find(None, name).plugin
+    return _import(f"{__name__}.registry.lookup").attribute(name, __all__)
 
 
 def __dir__() -> list[str]:
-    import timesift_core.registry.lookup as lookup
-
-    return sorted({*__all__, *lookup.names(None)})
+    return sorted({*__all__, *_import(f"{__name__}.registry.lookup").names(None)})

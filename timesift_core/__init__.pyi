@@ -50,7 +50,7 @@ from .registry.lookup import fold_schemes, learners, metrics, responses, statist
 from .report.page import report
 from .report.plots import plot
 from .report.saving import load, save
-from .report.style import PALETTE, heat_map, new_axes, plain_text
+from .report.style import PALETTE, heat_map, legend, new_axes, plain_text, series_style
 from .storage.tables import write_folds, write_table
 from .tables.columns import as_numbers
 from .tables.dates import as_times
@@ -126,6 +126,7 @@ __all__ = [
     "ladder_of",
     "learner",
     "learners",
+    "legend",
     "load",
     "lookback",
     "lookback_matrix",
@@ -156,6 +157,7 @@ __all__ = [
     "scorable_cells",
     "score_predictions",
     "select_grain",
+    "series_style",
     "setting",
     "simulate_records",
     "statistics",

@@ -12,6 +12,7 @@ import attrs
 import numpy as np
 import pandas as pd
 import timesift as old
+import xarray as xr
 from common import ARTICLE_NET, COLUMNS, GRAINS, Study, learner
 
 import timesift_core as ts
@@ -254,3 +255,40 @@ case("import and list plugins")(
         {"import pandas": python("import pandas")},
     )
 )
+
+
+for name in ("linear", "additive", "mars", "discriminant", "maxent", "envelope"):
+
+    @paired(f"fit_learner, {name}", "article")
+    def _(study, library, name=name):
+        x, y, _ = study.inputs(library, ["month"])
+        return lambda: library.fit_learner(learner(library, name), x["month"], y)
+
+
+@paired("occlusion")
+def _(study, library):
+    run = finished(study, library)
+    return lambda: library.occlusion(run, "elasticnet / week")
+
+
+@paired("response_curve")
+def _(study, library):
+    run = finished(study, library)
+    return lambda: library.response_curve(run, "elasticnet / week", "mean")
+
+
+@case("ladder, window by day", "article study")
+def _(study):
+    return lambda: study.ladder(ts, "window", ["day"]), {
+        "our elasticnet": lambda: study.ladder(ts, "elasticnet", ["day"])
+    }
+
+
+@case("project, 500 x 500 x 365")
+def _():
+    study = Study(step_hours=24)
+    run, times = one_call(study, ts), study.readings["time"].unique()
+    cells = study.readings["reading"].to_numpy(np.float32).reshape(365, 200)
+    coords = {"time": times, "y": np.arange(500.0), "x": np.arange(500.0)}
+    grid = xr.DataArray(np.tile(cells, 1250).reshape(365, 500, 500), coords)
+    return lambda: ts.project(run, grid), {}

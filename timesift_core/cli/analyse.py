@@ -81,6 +81,8 @@ def run(
     folds: Annotated[int, Option(help="Outer folds.")] = 5,
     inner: Annotated[int, Option(help="Inner folds; 0 fits the ladder alone.")] = 5,
     group: Annotated[str | None, Option(help="A column of groups to keep in one fold.")] = None,
+    coords: Annotated[str | None, Option(help="Two columns, for spatial folds: lon,lat.")] = None,
+    buffer: Annotated[float, Option(help="With --coords: keep training plots this far away.")] = 0,
     seed: Annotated[int, Option(help="Seeds the folds and the learners.")] = 1,
     permutations: Annotated[
         int, Option(min=0, help="Repeat the search on this many permutations.")
@@ -90,7 +92,15 @@ def run(
     """Compare grains on a table of targets and their readings."""
     check_folder(out)
     options.check_not_an_input([out / name for name in _FILES], [targets, series])
-    scheme = f"grouped_cv:group={group!r}," if group else "cv:"
+    if group and coords:
+        raise ts.TimesiftError("--group and --coords each set the folds. Give one of them.")
+    scheme = (
+        f"spatial_cv:buffer={buffer},"
+        if coords
+        else f"grouped_cv:group={group!r},"
+        if group
+        else "cv:"
+    )
     span = items(recurring)
     calendar = items(grains) or (
         [] if lookbacks and not span else ["day", "week", "month", "season"]
@@ -115,6 +125,7 @@ def run(
         learners=items(learner) or ["elasticnet", "window:data=finest"],
         sift=sift,
         target_time=target_time,
+        coords=items(coords) or None,
         resampling=f"{scheme}v={folds},seed={seed}",
         n_inner=inner or None,
         response=response,

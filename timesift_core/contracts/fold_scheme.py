@@ -20,6 +20,7 @@ class Targets:
         table: The columns that the scheme asked for, in the order of `y.units`.
         sources: The logger behind each target, where some targets share one; else None.
         coords: The run's two coordinate columns, or None.
+        predictors: [target, column] level of each channel, then the static predictors.
         repeat: Which of the scheme's `repeats` this is, from 0. Add it to the seed.
     """
 
@@ -27,6 +28,7 @@ class Targets:
     table: pd.DataFrame
     sources: Array | None = None
     coords: pd.DataFrame | None = None
+    predictors: Array | None = None
     repeat: int = 0
 
 

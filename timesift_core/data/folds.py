@@ -24,12 +24,14 @@ class Folds:
         fold: Each unit's fold, counted from 1.
         group: Each unit's group, which every inner split keeps whole; None without groups.
         near: [pair, 2] positions of units too close to train and test against each other.
+        coords: Where the units lie, if the folds are spatial; for their map.
     """
 
     fold: Array = attrs.field(converter=np.asarray)
     units: tuple[str, ...] = attrs.field(converter=as_names)
     group: Array | None = attrs.field(default=None, converter=_as_text)
     near: Array | None = None
+    coords: pd.DataFrame | None = None
 
     @property
     def labels(self) -> list[int]:
@@ -61,7 +63,8 @@ class Folds:
             near = moved[self.near]
             near = near[(near >= 0).all(axis=1)]
         group = None if self.group is None else self.group[rows]
-        return Folds(self.fold[rows], tuple(self.units[row] for row in rows), group, near)
+        coords = None if self.coords is None else self.coords.iloc[rows]
+        return Folds(self.fold[rows], tuple(self.units[row] for row in rows), group, near, coords)
 
     def align(self, units: Sequence[str]) -> "Folds":
         return self.take(match_names(self.units, units, "the fold map", "the response"))

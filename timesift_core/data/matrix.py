@@ -67,6 +67,11 @@ class TimesiftMatrix:
         table = self.values.transpose(0, 2, 1).reshape(len(self.units), width)
         return table if self.static is None else np.hstack([table, self.static])
 
+    def levels(self) -> Array:
+        """A [unit, column] table of each channel's mean over the bins, then static predictors."""
+        means = self.values.sum(axis=1) / max(len(self.bins), 1)
+        return np.asarray(means if self.static is None else np.hstack([means, self.static]))
+
     def take(self, rows: Array) -> "TimesiftMatrix":
         """A copy that holds the units at the given positions."""
         return attrs.evolve(

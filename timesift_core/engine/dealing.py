@@ -11,6 +11,7 @@ from timesift_core.contracts.fold_scheme import Targets
 from timesift_core.data.arrays import Array, finite_mean
 from timesift_core.data.errors import PluginError, TimesiftError, check_number, counted
 from timesift_core.data.folds import Folds
+from timesift_core.data.matrix import TimesiftMatrix
 from timesift_core.data.response import Response, match_names
 from timesift_core.registry.lookup import as_fold_scheme
 from timesift_core.tables.columns import as_ids, as_numbers, column, id_text
@@ -115,11 +116,12 @@ def is_fold_map(given: Any) -> bool:
 def fold_maps(
     given: Any,
     y: Response,
-    sources: Array | None = None,
+    x: TimesiftMatrix | None = None,
     table: pd.DataFrame | None = None,
     coords: pd.DataFrame | None = None,
 ) -> tuple[Folds, ...]:
     """The maps that a fold map, a table of folds, a fold per unit or a scheme stands for."""
+    sources, predictors = (None, None) if x is None else (x.sources, x.levels())
     if isinstance(given, pd.DataFrame):
         given = folds_from_table(given)
     elif is_fold_map(given) and not isinstance(given, Folds):
@@ -135,7 +137,10 @@ def fold_maps(
         )
     asked = {name: column(table, name).to_numpy() for name in scheme.columns() if table is not None}
     columns = pd.DataFrame(asked, list(y.units))
-    maps = [scheme.split(Targets(y, columns, sources, coords, at)) for at in range(scheme.repeats)]
+    maps = [
+        scheme.split(Targets(y, columns, sources, coords, predictors, at))
+        for at in range(scheme.repeats)
+    ]
     if not all(isinstance(each, Folds) for each in maps):
         raise PluginError(f"Fold scheme {scheme.name!r} must return a ts.Folds from `split`.")
     return tuple(_checked(each.align(y.units), sources) for each in maps)

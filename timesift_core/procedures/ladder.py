@@ -175,7 +175,7 @@ def prepare(
     arms = cross(named_matrices(x), named_learners(learners), head)
     check_metric(scorer, arms)
     checked = as_response(y, arms[0].x.units, head)
-    design = Design(checked, fold_maps(folds, checked, arms[0].x.sources), head)
+    design = Design(checked, fold_maps(folds, checked, arms[0].x), head)
     return design.require_scorable(), arms, scorer
 
 

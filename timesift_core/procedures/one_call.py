@@ -87,7 +87,8 @@ def timesift(
         target_time: The column that dates each target, for lookbacks and recurring grains.
         coords: The two coordinate columns. With no `resampling`, the folds are then spatial.
         sift: The representations to compare; day, week, month and season by default.
-        resampling: A fold scheme or a fold map; ten balanced folds by default.
+        resampling: A fold scheme or a fold map; by default ten balanced folds, or five spatial
+            ones with `coords`.
         n_inner: Folds for choosing and weighting inside each training set. None skips that, and
             with it the honest estimate.
         ensemble: True for a stack, a method's name, `ts.ensemble(...)`, or False.
@@ -116,7 +117,7 @@ def timesift(
     check_metric(scorer, arms)
 
     # Folds are dealt in the targets' order; fits then run in the matrices', as a ladder's do.
-    units, sources = arms[0].x.units, arms[0].x.sources
+    units = arms[0].x.units
     rows = pd.Index(observed.units).get_indexer(pd.Index(units))
     order = np.argsort(rows)
     table = table.iloc[rows[order]]
@@ -125,7 +126,7 @@ def timesift(
     maps = fold_maps(
         resampling,
         observed.take(rows[order]),
-        None if sources is None else sources[order],
+        arms[0].x.take(order),
         table,
         _coordinates(table, coords),
     )
@@ -163,7 +164,9 @@ def _coordinates(table: pd.DataFrame, coords: Sequence[str] | None) -> pd.DataFr
         return None
     if len(as_list(coords)) != 2:
         raise TimesiftError("coords takes two columns, such as ('longitude', 'latitude').")
-    return pd.DataFrame({name: as_numbers(table[column_name(table, name)]) for name in coords})
+    return pd.DataFrame(
+        {name: as_numbers(table[column_name(table, name)]) for name in coords}, table.index
+    )
 
 
 def _kind(resampling: Any, folds: Folds) -> str:

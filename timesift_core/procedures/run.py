@@ -19,14 +19,15 @@ from timesift_core.data.printing import Printed
 from timesift_core.engine.arms import by_arm, find_arm, title_of
 from timesift_core.engine.cuts import learn_cuts
 from timesift_core.engine.fitting import Fit
-from timesift_core.engine.novelty import outside_range
+from timesift_core.engine.novelty import novelty
 from timesift_core.engine.scoring import level
 from timesift_core.procedures.ensemble import Stack, ensemble
 from timesift_core.procedures.ladder import Ladder
 from timesift_core.procedures.wording import describe_run, verdict
 
 ENSEMBLE = "ensemble|ensemble"
-TYPES = ("response", "presence", "spread", "cv", "lower", "upper")
+SPREADS = ("spread", "cv", "lower", "upper")
+TYPES = ("response", "presence", "extrapolation", *SPREADS)
 
 
 @attrs.frozen(eq=False)
@@ -186,22 +187,40 @@ class Run(Printed):
             type: "response" gives probabilities or means. "presence" gives 0 and 1, at a cut
                 that `rule` learns from the held-out predictions. "spread" is the ensemble
                 members' sd, "cv" its ratio to their mean, "lower" and "upper" their 95% limits.
+                "extrapolation" is the share of a target's predictors outside the training range.
             rules: Replace the run's reading rules, such as `gaps` or `written_in`.
         """
+        return self.predict_each(targets, series, [type], candidate, rule, **rules)[type]
+
+    def predict_each(
+        self,
+        targets: Any,
+        series: Any,
+        types: Sequence[str],
+        candidate: str | None = None,
+        rule: str = "youden",
+        **rules: Any,
+    ) -> dict[str, pd.DataFrame]:
+        """Several types of `predict`, from one reading of the record."""
         predictor = self.predictor(candidate)
-        predictor.check(type)
+        for kind in types:
+            predictor.check(kind)
         index, kept, matrices = self.recipe.rebuild(targets, series, predictor.grains, rules)
-        values = predictor.read(predictor.members_on(self.models, matrices), type, rule)
-        table = pd.DataFrame(values, kept, list(self.ladder.design.y.variables)).reindex(index)
-        arms = (self.ladder.arms[name] for name in predictor.members)
-        novel = kept[np.any([outside_range(arm.x, matrices[arm.grain]) for arm in arms], axis=0)]
-        if len(novel):
+        members = predictor.members_on(self.models, matrices)
+        trained = {arm.grain: arm.x for arm in self.ladder.arms.values()}
+        outside, novel = novelty([(trained[name], matrices[name]) for name in predictor.grains])
+        if novel.any():
             warn(
-                f"{len(novel)} of {len(kept)} targets lie outside the training range, so their "
-                f"predictions are extrapolated: {listed(novel)}. Check the sensors' units."
+                f"{novel.sum()} of {len(kept)} targets lie outside the training range, so their "
+                f"predictions are extrapolated: {listed(kept[novel])}. Check the sensors' units."
             )
-        table.attrs["outside_range"] = novel.tolist()
-        return table
+        tables = {}
+        for kind in types:
+            names = [kind] if kind == "extrapolation" else list(self.ladder.design.y.variables)
+            values = outside if kind == "extrapolation" else predictor.read(members, kind, rule)
+            tables[kind] = pd.DataFrame(values, kept, names).reindex(index)
+            tables[kind].attrs["outside_range"] = kept[novel].tolist()
+        return tables
 
 
 @attrs.frozen(eq=False)
@@ -236,7 +255,7 @@ class Predictor:
         check_choice("type", type, TYPES)
         if type == "presence" and self.ladder.design.head.loss != "cross_entropy":
             raise TimesiftError(f"A {self.ladder.response!r} response has no presence to predict.")
-        if type in TYPES[2:] and self.stack is None:
+        if type in SPREADS and self.stack is None:
             raise TimesiftError(f"type={type!r} reads an ensemble's members, not one candidate.")
 
     def cuts(self, rule: str = "youden") -> Array:
@@ -246,7 +265,7 @@ class Predictor:
         return np.where(np.isnan(cuts), np.where(np.nansum(y, axis=0) > 0, -np.inf, np.inf), cuts)
 
     def read(self, members: Mapping[str, Array], type: str, rule: str = "youden") -> Array:
-        if self.stack and type in TYPES[2:]:
+        if self.stack and type in SPREADS:
             return self.stack.spread(members, self.ladder.design.head.bounds)[type]
         combined = self.combine(members)
         return (combined >= self.cuts(rule)).astype(int) if type == "presence" else combined

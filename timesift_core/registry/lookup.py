@@ -63,10 +63,17 @@ def find(kind: str | None, name: str) -> Entry:
         return sound[0]
     if matches:
         raise PluginError(f"In pack {matches[0].pack!r}, {bare!r} is broken. {matches[0].fault}")
-    raise PluginError(f"Unknown {kind or 'name'} {name!r}. {advice(bare, names(kind))}")
+    raise PluginError(f"Unknown {kind or 'name'} {name!r}. {_advice(bare, names(kind))}")
 
 
-def advice(name: str, known: list[str]) -> str:
+def attribute(name: str, public: list[str]) -> Any:
+    """What `ts.<name>` is, where the core has no such name."""
+    if all(entry.name != name for entry in entries()):
+        raise UnknownName(f"timesift_core has no {name!r}. {_advice(name, public + names(None))}")
+    return find(None, name).plugin
+
+
+def _advice(name: str, known: list[str]) -> str:
     """What to say of an unknown name: the nearest one, and the packs that might have held it."""
     faults = (f"\nPack {pack.name!r} is unusable: {pack.fault}" for pack in packs() if pack.fault)
     return suggest(name, known) + "".join(faults)

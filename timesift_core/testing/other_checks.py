@@ -118,6 +118,7 @@ def _split(scheme: FoldScheme, shared: bool = False) -> tuple[Folds, Targets]:
         pd.DataFrame(columns, list(x.units)),
         logger.astype(str) if shared else None,
         pd.DataFrame(place, columns=["x", "y"]),
+        x.levels()[logger],
     )
     folds = scheme.split(targets)
     require(isinstance(folds, Folds), scheme, "`split` must return a ts.Folds.")
