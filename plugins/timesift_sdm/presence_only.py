@@ -75,7 +75,7 @@ class maxent(ts.BaseLearner):
 
     classes: str | None = attrs.field(default=None)
     regmult: float = ts.setting(1.0, 1e-3)
-    knots: int = ts.setting(20, 3, 100)
+    knots: int = ts.setting(50, 3, 100)
 
     def __attrs_post_init__(self) -> None:
         if self.classes is not None and not (self.classes and set(self.classes) <= set("lqph")):

@@ -31,10 +31,11 @@ class Polynomial:
 class linear(ts.BaseLearner):
     """A GLM whose linear and square terms are chosen stepwise, in both directions, by AIC.
 
+    The search starts from all linear terms if `max_terms` allows, and else from none.
     Score and Wald tests rank the moves, so only the most promising are refitted.
 
     Args:
-        max_terms: By default a tenth of the units, and at least three.
+        max_terms: By default a quarter of the units, and at least three.
     """
 
     name = "linear"
@@ -51,7 +52,7 @@ class linear(ts.BaseLearner):
         by, y, loss = scaling(task.x.flat()), task.y, task.head.loss
         table = scaled(task.x, by)
         pool = np.hstack([table, table**2]) if self.squares else table
-        most = min(self.max_terms or max(3, len(y) // 10), len(y) - 2)
+        most = min(self.max_terms or max(3, len(y) // 4), len(y) - 2)
 
         def fitted(terms: list[int], start: ts.Array | None = None) -> tuple[float, list[int], Glm]:
             glm = fit_glm(with_intercept(pool[:, terms]), y, loss, _RIDGE, start)
@@ -60,7 +61,8 @@ class linear(ts.BaseLearner):
             )
             return misfit + 2 * len(terms), terms, glm
 
-        aic, terms, glm = fitted([])
+        # Correlated bins can hide one another from a search that adds one at a time.
+        aic, terms, glm = fitted(list(range(table.shape[1])) if table.shape[1] <= most else [])
         while True:
             inverse, moves = np.linalg.inv(glm.information), []
             if len(terms) < most:

@@ -10,7 +10,7 @@ import numpy as np
 
 from timesift_core.binning.problems import Problem
 from timesift_core.binning.record import Record
-from timesift_core.binning.series import Series, read_only
+from timesift_core.binning.series import Series
 from timesift_core.data.arrays import Array
 from timesift_core.data.errors import counted
 from timesift_core.tables.zones import DAY, instant_labels
@@ -107,9 +107,7 @@ def fill(
                         )
                 parts.append(own)
             counts = np.array([len(part[0]) for part in parts])
-            time, value, weight = (
-                record.keep(read_only(np.concatenate(each))) for each in zip(*parts)
-            )
+            time, value, weight = (record.keep(np.concatenate(each)) for each in zip(*parts))
             out[sensor] = Series(
                 time, value, weight, counts.cumsum() - counts, counts.cumsum(), series.facts
             )

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from timesift_core.binning.problems import Problem
-from timesift_core.binning.series import Cleaner, Series, read_only
+from timesift_core.binning.series import Cleaner, Held, Series, in_memory, read_only
 from timesift_core.contracts.plugin import setting
 from timesift_core.data.arrays import Array
 from timesift_core.data.errors import TimesiftError, check_choice, listed
@@ -78,7 +78,7 @@ class Record:
     problems: tuple[Problem, ...] = ()
     naive_zone: datetime.tzinfo | None = None
     """The clock that a naive target time is read on; None for UTC."""
-    keep: Callable[[Array], Array] = read_only
+    keep: Callable[[Array], Held] = in_memory
     """Where a new array of readings is held: in memory, or on disk for a large record."""
 
     @cached_property

@@ -1,7 +1,7 @@
 """One sensor's readings, cleaned and laid out unit by unit."""
 
 import datetime
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import attrs
 import numpy as np
@@ -29,6 +29,9 @@ SENTINELS: tuple[float, ...] = (
 SENTINELS += (32767, 32768, 65535, 99999, 999999)
 """Codes that loggers and people write for a missing reading, with either sign."""
 
+Held = Callable[[], Array]
+"""Gives an array of readings, from memory or from disk."""
+
 
 @attrs.frozen(eq=False)
 class Series:
@@ -39,12 +42,29 @@ class Series:
         facts: Per unit, [smallest step, largest step, longest flat run, that run's start].
     """
 
-    time: Array
-    value: Array
-    weight: Array
+    _time: Held
+    _value: Held
+    _weight: Held
     start: Array
     stop: Array
     facts: Array
+
+    @property
+    def time(self) -> Array:
+        return self._time()
+
+    @property
+    def value(self) -> Array:
+        return self._value()
+
+    @property
+    def weight(self) -> Array:
+        return self._weight()
+
+    def moved(self, keep: Callable[[Array], Held]) -> "Series":
+        return attrs.evolve(
+            self, time=keep(self.time), value=keep(self.value), weight=keep(self.weight)
+        )
 
     def span(self, unit: int | np.integer) -> slice:
         return slice(self.start[unit], self.stop[unit])
@@ -55,6 +75,11 @@ def read_only(array: Array) -> Array:
     view = np.ascontiguousarray(array).view()
     view.flags.writeable = False
     return view
+
+
+def in_memory(array: Array) -> Held:
+    view = read_only(array)
+    return lambda: view
 
 
 def weighed(time: Array, value: Array, start: Array, stop: Array) -> Series:
@@ -70,7 +95,7 @@ def weighed(time: Array, value: Array, start: Array, stop: Array) -> Series:
     # A lone reading has no interval of its own.
     usual = weight[start[filled]]
     weight[start[filled[usual == 0]]] = np.median(usual[usual > 0]) if usual.any() else 1
-    return Series(time, value, read_only(weight), start, stop, facts)
+    return Series(in_memory(time), in_memory(value), in_memory(weight), start, stop, facts)
 
 
 def _sentinels(values: Array, declared: Sequence[float]) -> Array:

@@ -1,7 +1,9 @@
 """From whatever holds the readings to a record: a table, long or wide, or logger exports."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from functools import partial
+from itertools import chain
 from typing import Any
 
 import attrs
@@ -11,6 +13,7 @@ import pandas as pd
 from timesift_core.binning.oddities import with_oddities
 from timesift_core.binning.problems import Problem
 from timesift_core.binning.record import Record, Rules, record_from, require_readings
+from timesift_core.binning.spilling import Spill, record_in_pieces
 from timesift_core.data.errors import TimesiftError
 from timesift_core.data.response import lookalike_hint
 from timesift_core.tables.columns import (
@@ -22,8 +25,11 @@ from timesift_core.tables.columns import (
     select_columns,
 )
 from timesift_core.tables.dates import as_times
-from timesift_core.tables.files import read_table
-from timesift_core.tables.loggers import files_in, match_readers, read_loggers
+from timesift_core.tables.files import read_batches, read_table
+from timesift_core.tables.loggers import files_in, logger_frames, match_readers
+
+IN_MEMORY_CELLS = 20_000_000
+"""A larger record in files is binned in pieces, by way of the temporary folder."""
 
 
 def read_record(
@@ -36,18 +42,47 @@ def read_record(
     dated: bool = False,
 ) -> Record:
     """The cleaned record of the `wanted` units. If `dated`, units need not share a period."""
-    table = _table(data, rules)
+    batches = _batches(data, rules)
+    table, whole = _first_piece(batches)
     time = column_name(
         table, time if time and has_column(table, time) else _fallback(table, time, "time")
     )
-    if has_column(table, id) or (has_column(table, "id") and (id is None or wanted)):
-        id = column_name(table, id if has_column(table, id) else "id")
-    elif id is None or (wanted and set(map(id_text, table.columns)) & set(wanted)):
-        table, id, value = _lengthened(table, time, value, rules), "id", None
-        time = "time"
-    id = column_name(table, id)
-    sensors, unused = _sensors(table, value, [id, time])
-    record = record_from(table, id, time, sensors, rules, wanted)
+    named = has_column(table, id) or (has_column(table, "id") and (id is None or bool(wanted)))
+    if not named and (id is None or set(map(id_text, table.columns)) & set(wanted or ())):
+        lengthen = partial(_lengthened, time=time, value=value, rules=rules)
+        table, batches, id, time, value = (
+            lengthen(table),
+            map(lengthen, batches),
+            "id",
+            "time",
+            None,
+        )
+    id = column_name(table, "id" if named and not has_column(table, id) else id)
+    sensors, passed = _sensors(table, value, [id, time])
+
+    def clean(part: pd.DataFrame) -> Record:
+        if not sensors:
+            raise TimesiftError("The readings have no numeric column besides the id and the time.")
+        absent = dict.fromkeys(set(sensors) - set(part.columns), np.nan)
+        return record_from(part.assign(**absent), id, time, sensors, rules, wanted)
+
+    if whole:
+        record = clean(table)
+    else:
+        spill, batches = Spill(), chain([table], batches)
+        del table
+        for batch in batches:
+            if value is None:  # a later logger model may bring another sensor
+                sensors += [
+                    name for name in _sensors(batch, None, [id, time])[0] if name not in sensors
+                ]
+            spill.add(batch, column_name(batch, id))
+        record = record_in_pieces(spill, clean)
+    unused = [
+        Problem("unused column", "", f"{name!r} is not numeric")
+        for name in passed
+        if name not in sensors
+    ]
     require_readings(record, wanted)
     lacking = sorted(set(wanted or ()) - set(record.units))
     spare = [each.unit for each in record.problems if each.problem == "no plot"]
@@ -64,13 +99,26 @@ def read_record(
     return with_oddities(record, rules.gaps != "refuse", dated)
 
 
-def _table(data: Any, rules: Rules) -> pd.DataFrame:
+def _batches(data: Any, rules: Rules) -> Iterator[pd.DataFrame]:
     if not isinstance(data, str | os.PathLike | list | tuple):
-        return read_table(data)
+        return iter([read_table(data)])
     files = files_in(data)
-    if match_readers(files):
-        return read_loggers(files, rules.plots, rules.written_in, rules.date_order)
-    return pd.concat([read_table(file, rules.encoding) for file in files])
+    if matched := match_readers(files):
+        return logger_frames(files, matched, rules.plots, rules.date_order, rules.written_in)
+    # Spark and Dask leave markers such as _SUCCESS beside their Parquet files.
+    tables = [file for file in files if len(files) == 1 or not file.name.startswith("_")]
+    return (batch for file in tables for batch in read_batches(file, rules.encoding))
+
+
+def _first_piece(batches: Iterator[pd.DataFrame]) -> tuple[pd.DataFrame, bool]:
+    """As many batches as fit in memory comfortably, and whether those are all there are."""
+    taken, size = [], 0
+    for batch in batches:
+        taken.append(batch)
+        size += batch.size
+        if size > IN_MEMORY_CELLS and len(taken) > 1:
+            return pd.concat(taken), False
+    return taken[0] if len(taken) == 1 else pd.concat(taken), True
 
 
 def _fallback(table: pd.DataFrame, asked: str | None, usual: str) -> Any:
@@ -105,18 +153,15 @@ def _labels_rows(name: Any) -> bool:
     return str(name).startswith(("(column ", "Unnamed: "))
 
 
-def _sensors(table: pd.DataFrame, value: Any, taken: list[Any]) -> tuple[list[Any], list[Problem]]:
-    """The named columns, or else every numeric one, with a note of each that is passed over."""
+def _sensors(table: pd.DataFrame, value: Any, taken: list[Any]) -> tuple[list[Any], list[Any]]:
+    """The named columns or else every numeric one, and the columns of words passed over."""
     if value is not None:
         return select_columns(table, value, taken), []
-    sensors, unused = [], []
-    for name in table.columns.drop(taken):
+    sensors: list[Any] = []
+    passed: list[Any] = []
+    for name in table.columns.drop(taken, errors="ignore"):
         sample = table[name].head(1000).dropna()
         sample = sample if len(sample) else table[name].dropna().head(1000)
-        if len(sample) and not _labels_rows(name) and parse_numbers(sample)[1].mean() < 0.5:
-            sensors.append(name)
-        else:
-            unused.append(Problem("unused column", "", f"{name!r} holds no sensor's numbers"))
-    if not sensors:
-        raise TimesiftError("The readings have no numeric column besides the id and the time.")
-    return sensors, unused
+        if len(sample) and not _labels_rows(name):
+            (sensors if parse_numbers(sample)[1].mean() < 0.5 else passed).append(name)
+    return sensors, passed

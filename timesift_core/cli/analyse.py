@@ -1,6 +1,8 @@
 """`timesift demo` and `timesift run`."""
 
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -32,6 +34,25 @@ def _finish(result: ts.Run, out: Path | None, test: "ts.PermutationTest | None" 
             ts.report(result, page, test)
         print(f"Wrote {', '.join(_FILES)} to {out}\n")
     print(printable(result.verdict))
+
+
+@contextmanager
+def _cluster(address: str | None) -> Iterator[None]:
+    if address is None:
+        yield
+        return
+    import joblib
+
+    try:
+        from distributed import Client
+
+        client = Client(address, timeout=10)  # type: ignore[no-untyped-call]
+    except ImportError:
+        raise ts.TimesiftError('--scheduler needs Dask: pip install "dask[distributed]"') from None
+    except (OSError, ValueError) as error:
+        raise ts.TimesiftError(f"No Dask scheduler answers at {address}: {error}") from error
+    with client, joblib.parallel_config(backend="dask"):
+        yield
 
 
 def demo(out: Annotated[Path | None, Option(help="A folder for the results.")] = None) -> None:
@@ -87,6 +108,11 @@ def run(
     permutations: Annotated[
         int, Option(min=0, help="Repeat the search on this many permutations.")
     ] = 0,
+    cache: Annotated[Path | None, Option(help="Keeps finished fits. [default: OUT/cache]")] = None,
+    no_cache: Annotated[bool, Option("--no-cache", help="Keep and reuse no fits.")] = False,
+    scheduler: Annotated[
+        str | None, Option(help="A Dask scheduler's address, to fit there.")
+    ] = None,
     jobs: options.Jobs = None,
 ) -> None:
     """Compare grains on a table of targets and their readings."""
@@ -114,7 +140,9 @@ def run(
         *(ts.grain(each, items(stats), year_start, recurring=recurs) for each in calendar),
         *(ts.lookback(each, stats=items(stats)) for each in items(lookbacks)),
     ]
-    result = ts.timesift(
+    engine: dict[str, Any] = {"n_jobs": jobs, "cache": None if no_cache else cache or out / "cache"}
+    analyse = partial(
+        ts.timesift,
         targets,
         series,
         y=items(y),
@@ -132,8 +160,9 @@ def run(
         metric=metric,
         keep_fits=True,
         seed=seed,
-        n_jobs=jobs,
         **rules,
     )
-    test = ts.permutation_test(result, permutations, seed, n_jobs=jobs) if permutations else None
+    with _cluster(scheduler):
+        result = analyse(**engine)
+        test = ts.permutation_test(result, permutations, seed, **engine) if permutations else None
     _finish(result, out, test)

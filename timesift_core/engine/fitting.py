@@ -31,6 +31,15 @@ class Part:
     constant: Array
     shift: Array
 
+    def dump(self, learner: Learner) -> list[Any]:
+        state = None if self.model is None else learner.dump(self.model)
+        return [self.columns, state, self.constant, self.shift]
+
+    @classmethod
+    def load(cls, learner: Learner, stored: list[Any]) -> "Part":
+        columns, state, constant, shift = stored
+        return cls(columns, None if state is None else learner.load(state), constant, shift)
+
     def predict(self, x: TimesiftMatrix, head: Head) -> Array:
         if self.model is None:
             return np.tile(self.constant, (len(x.units), 1))

@@ -1,5 +1,10 @@
 """The unit of work that is sent to a thread or a process."""
 
+import sys
+from contextlib import AbstractContextManager
+from functools import lru_cache
+from typing import Any
+
 import attrs
 import numpy as np
 
@@ -77,3 +82,17 @@ def seed_for(learner: Learner, seed: int, variable: str) -> int:
     for byte in variable.encode() if learner.multi == "separate" else b"":
         offset = (31 * offset + byte) % 104729
     return (seed if learner.seed is None else learner.seed) + offset
+
+
+def one_thread() -> AbstractContextManager[Any]:
+    """Holds BLAS and OpenMP to one thread, as the engine gives each fit one core."""
+    limiter: AbstractContextManager[Any] = _thread_pools(len(sys.modules)).limit(limits=1)
+    return limiter
+
+
+@lru_cache(maxsize=1)
+def _thread_pools(modules_loaded: int) -> Any:
+    """Scanning for BLAS and OpenMP libraries is slow, so it is redone only after new imports."""
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()

@@ -14,10 +14,11 @@ from timesift_core.data.errors import TimesiftError, check_number
 from timesift_core.data.matrix import TimesiftMatrix
 from timesift_core.data.response import Response
 from timesift_core.engine.arms import Arm, cross, named_matrices
+from timesift_core.engine.cache import Cache
 from timesift_core.engine.dealing import per_unit
 from timesift_core.engine.fitting import Fit, Part
 from timesift_core.engine.jobs import Job, Outcome, divide, seed_for
-from timesift_core.engine.workers import Progress, cost, execute
+from timesift_core.engine.workers import Progress, Workers, cost
 from timesift_core.registry.lookup import as_head, as_learner, as_metric, with_settings
 from timesift_core.tables.columns import as_ids
 from timesift_core.tables.responses import as_response
@@ -62,6 +63,7 @@ class Engine:
     verbose: bool = False
     metric: Metric = attrs.Factory(lambda self: as_metric(None, self.head), takes_self=True)
     _progress: Progress = attrs.field(init=False)
+    _workers: Workers = attrs.field(init=False)
     _predicted: dict[tuple[Arm, bytes], Array] = attrs.field(init=False, factory=dict)
     _parts: dict[tuple[Arm, bytes], list[Part]] = attrs.field(init=False, factory=dict)
 
@@ -69,7 +71,7 @@ class Engine:
         check_number("seed", self.seed, 0, whole=True)
         if self.n_jobs not in (None, -1):
             check_number("n_jobs", self.n_jobs, 1, whole=True)
-        self._progress = Progress(self.verbose)
+        self._progress, self._workers = Progress(self.verbose), Workers(self.n_jobs)
 
     def run(self, requests: Iterable[Request]) -> None:
         """Run, in parallel, those of the fits that have not run yet."""
@@ -80,23 +82,34 @@ class Engine:
                 wanted[request.key] = request
         if not wanted:
             return
-        keys, work = [], []
+        store = None if self.cache is None else Cache(self.cache)
+        work, pending = [], []
         for key, request in wanted.items():
             self._predicted[key] = np.full(self.y.values.shape, np.nan)
             for job in self._jobs(request):
-                keys.append(key)
-                work.append((request.arm.x, job))
+                path = store and store.path(request.arm.x, job)
+                if store and path and (outcome := store.get(path, job)):
+                    self._record(key, job, outcome)
+                else:
+                    work.append((request.arm.x, job))
+                    pending.append((key, path))
 
         with self._progress.adding(sum(map(cost, work))) as advance:
 
             def done(at: int, outcome: Outcome) -> None:
-                job, (predicted, part) = work[at][1], outcome
-                self._predicted[keys[at]][job.predict[:, None], job.columns] = predicted
-                if part is not None:
-                    self._parts.setdefault(keys[at], []).append(part)
+                (key, path), job = pending[at], work[at][1]
+                self._record(key, job, outcome)
+                if store and path:
+                    store.put(path, job, outcome)
                 advance(cost(work[at]))
 
-            execute(work, self.n_jobs, done)
+            self._workers.execute(work, done)
+
+    def _record(self, key: tuple[Arm, bytes], job: Job, outcome: Outcome) -> None:
+        predicted, part = outcome
+        self._predicted[key][job.predict[:, None], job.columns] = predicted
+        if part is not None:
+            self._parts.setdefault(key, []).append(part)
 
     def predicted(self, request: Request) -> Array:
         """[unit, variable] predictions, NaN for the training units."""

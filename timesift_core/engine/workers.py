@@ -1,16 +1,14 @@
 """Runs jobs on threads or processes, one core each, under one progress bar."""
 
-import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from timesift_core.data.matrix import TimesiftMatrix
-from timesift_core.engine.jobs import Job, Outcome, run_job
+from timesift_core.engine.jobs import Job, Outcome, one_thread, run_job
 
 Work = tuple[TimesiftMatrix, Job]
 Done = Callable[[int, Outcome], None]
@@ -25,11 +23,31 @@ def cost(work: Work) -> float:
     return len(work[1].train) * (10 + float(np.sqrt(work[0].n_columns))) + 1
 
 
-def execute(work: Sequence[Work], n_jobs: int | None, done: Done) -> None:
-    """Call `done(position, outcome)` in the caller's thread as each job ends."""
+class Workers:
+    """Runs one procedure's jobs: on this machine, or on the Dask cluster that joblib points to."""
+
+    def __init__(self, n_jobs: int | None) -> None:
+        from joblib.parallel import get_active_backend
+
+        self._n_jobs, self._cluster = n_jobs, None
+        if n_jobs != 1 and (client := getattr(get_active_backend()[0], "client", None)):
+            from timesift_core.engine.cluster import Cluster
+
+            self._cluster = Cluster(client)
+
+    def execute(self, work: Sequence[Work], done: Done) -> None:
+        """Call `done(position, outcome)` in the caller's thread as each job ends."""
+        order = sorted(range(len(work)), key=lambda at: -cost(work[at]))
+        if self._cluster is None:
+            _run_here(work, order, self._n_jobs, done)
+        elif work:
+            for at, outcome in self._cluster.run([work[at] for at in order]):
+                done(order[at], outcome)
+
+
+def _run_here(work: Sequence[Work], order: list[int], n_jobs: int | None, done: Done) -> None:
     import joblib
 
-    order = sorted(range(len(work)), key=lambda at: -cost(work[at]))
     workers = joblib.effective_n_jobs(-1 if n_jobs is None else n_jobs)
 
     def spread(positions: list[int], **backend: Any) -> None:
@@ -38,21 +56,13 @@ def execute(work: Sequence[Work], n_jobs: int | None, done: Done) -> None:
             for finished in pool(joblib.delayed(_tagged)(at, *work[at]) for at in positions):
                 done(*finished)
 
-    with _thread_pools(len(sys.modules)).limit(limits=1):
+    with one_thread():
         threaded = [at for at in order if work[at][1].learner.releases_gil]
         spread(threaded, backend="threading", pre_dispatch="8*n_jobs")
         pending = [at for at in order if not work[at][1].learner.releases_gil]
         _run_if_light(work, pending, workers, done)
         with joblib.parallel_config("loky", inner_max_num_threads=1):
             spread(pending)
-
-
-@lru_cache(maxsize=1)
-def _thread_pools(modules_loaded: int) -> Any:
-    """Scanning for BLAS and OpenMP libraries is slow, so it is redone only after new imports."""
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController()
 
 
 def _tagged(position: int, x: TimesiftMatrix, job: Job) -> tuple[int, Outcome]:

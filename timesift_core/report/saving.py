@@ -116,15 +116,7 @@ class _ResultWriter(Writer):
         if f"the learner {inner.name!r}" in self.losses:
             return None
         try:
-            states = [
-                None if part.model is None else fit.learner.dump(part.model) for part in fit.parts
-            ]
-            return self.encode(
-                [
-                    [part.columns, state, part.constant, part.shift]
-                    for part, state in zip(fit.parts, states)
-                ]
-            )
+            return self.encode([part.dump(fit.learner) for part in fit.parts])
         except Exception as error:  # whatever a pack's `dump` does, the results are still saved
             self.losses[f"the models of {fit.learner.name!r}"] = str(error)
             return None
@@ -209,8 +201,7 @@ def _object(reader: Reader, record: dict[str, Any], models: bool) -> Any:
         if not models or record["parts"] is None or hasattr(learner, "absent"):
             return None
         fields["parts"] = tuple(
-            fitting.Part(columns, None if state is None else learner.load(state), constant, shift)
-            for columns, state, constant, shift in reader.decode(record["parts"])
+            fitting.Part.load(learner, each) for each in reader.decode(record["parts"])
         )
     elif kind is tuning.tune and hasattr(fields["learner"], "absent"):
         return fields["learner"]

@@ -12,7 +12,7 @@ PathLike = str | os.PathLike[str]
 
 
 @contextmanager
-def replacing(path: PathLike) -> Iterator[Path]:
+def replacing(path: PathLike, durable: bool = True) -> Iterator[Path]:
     """A scratch path that takes the place of `path` once the block ends without an error."""
     target = Path(path).resolve()
     if target.exists() and not target.is_file():
@@ -22,8 +22,9 @@ def replacing(path: PathLike) -> Iterator[Path]:
         target.parent.mkdir(parents=True, exist_ok=True)
         try:
             yield scratch
-            with scratch.open("rb+") as written:
-                os.fsync(written.fileno())
+            if durable:
+                with scratch.open("rb+") as written:
+                    os.fsync(written.fileno())
             scratch.replace(target)
         finally:
             scratch.unlink(missing_ok=True)
