@@ -120,7 +120,7 @@ def plot_profile(profile: WindowProfile, ax: Any) -> Any:
     """Each row is scaled to its own peak, and fades as its window grows less likely."""
     weights, bins = profile.weights, list(profile.weights.columns)
     scaled = weights.mul(weights.sum(axis=1) / weights.max(axis=1).clip(lower=1e-12), axis=0)
-    ax = ts.heat_map(scaled, ax, "weight of the date, relative to the peak", "Blues", (0, 1))
+    ax = ts.heat_map(scaled, ax, "relative weight", "Blues", (0, 1))
     found = profile.windows[profile.windows["found"]]
     rows = weights.index.get_indexer(pd.Index(found["variable"])) + 0.38
     opens, closes = (

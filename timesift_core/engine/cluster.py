@@ -58,7 +58,7 @@ class Cluster:
                     yield at, future.result()
                 except KilledWorker as error:
                     raise FitError(
-                        f"{jobs[at].place}: every worker that ran it died. They may need more memory."
+                        f"{jobs[at].place}: every worker that ran it died. Check their memory."
                     ) from error
         finally:
             self._client.cancel(futures)
