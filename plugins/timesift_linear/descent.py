@@ -14,7 +14,7 @@ import timesift_core as ts
 GAUSSIAN, BINOMIAL, POISSON = 0, 1, 2
 LANES = 32
 """Rows and active sets are padded to a multiple of this, so that loops have no scalar tail."""
-_MAX_STEPS, _MAX_SWEEPS = 100, 20_000
+_MAX_STEPS, _MAX_SWEEPS = 100, 5_000
 SIZE, DEBT = 0, 1
 INTERCEPT, MASS = 0, 1
 
@@ -127,6 +127,61 @@ def admit(x: ts.Array, s: State, l1: float, tol: float, scratch: ts.Array) -> in
 
 
 @ts.kernel
+def _conjugate_gradients(
+    gram: ts.Array, beta: ts.Array, step: ts.Array, terms: ts.Array, work: ts.Array, tol: float
+) -> None:
+    """Improve `step` on the non-zero coefficients, until one of them would change its sign.
+
+    Neighbouring bins are so alike that coordinate descent zigzags; this cuts across.
+    """
+    size, width = len(terms), work.shape[1]
+    slope, pull, direction, bent, ridge, free = work[0], work[1], work[2], work[3], work[4], work[5]
+    squares = np.float32(0)
+    for slot in range(size):
+        now = beta[slot] + step[slot]
+        free[slot], ridge[slot] = now != 0, terms[slot, 3]
+        penalty = np.copysign(terms[slot, 0], now) + terms[slot, 3] * now
+        pull[slot] = direction[slot] = free[slot] * (terms[slot, 2] + slope[slot] - penalty)
+        squares += pull[slot] * pull[slot]
+    for _ in range(2 * size):
+        if squares < tol * gram[0, 0]:
+            return
+        for other in range(width):
+            bent[other] = 0
+        for slot in range(size):
+            amount = direction[slot]
+            if amount != 0:
+                for other in range(width):
+                    bent[other] += amount * gram[slot, other]
+        curvature = np.float32(0)
+        for other in range(width):
+            curvature += direction[other] * (bent[other] + ridge[other] * direction[other])
+        if not curvature > 0:
+            return
+        length = squares / curvature
+        blocked = size
+        for slot in range(size):
+            now = beta[slot] + step[slot]
+            if now * (now + length * direction[slot]) < 0 and terms[slot, 0] > 0:
+                length = np.float32(-now / direction[slot])
+                blocked = slot
+        for slot in range(size):
+            step[slot] += length * direction[slot]
+        before = squares
+        squares = np.float32(0)
+        for other in range(width):
+            slope[other] -= length * bent[other]
+            pull[other] -= length * free[other] * (bent[other] + ridge[other] * direction[other])
+        if blocked < size:
+            step[blocked], free[blocked], pull[blocked] = -beta[blocked], 0, 0
+        for other in range(width):
+            squares += pull[other] * pull[other]
+        memory = squares / before if blocked == size else np.float32(0)
+        for other in range(width):
+            direction[other] = pull[other] + memory * direction[other]
+
+
+@ts.kernel
 def _newton_step(
     x: ts.Array, s: State, l1: float, l2: float, tol: float, step: ts.Array, scratch: ts.Array
 ) -> float:
@@ -139,12 +194,13 @@ def _newton_step(
     width, dense, drift = -(-size // LANES) * LANES, size <= len(gram), s.residual.sum()
     # Only the change in each gradient is summed in single precision: added to the gradient
     # itself, small updates round away and near-collinear columns creep along their valley.
-    slope = np.zeros(width, np.float32)
-    terms = np.empty((size, 3))
+    work = np.zeros((6, width), np.float32)
+    slope, terms = work[0], np.empty((size, 4))  # l1, 1 / curvature, starting gradient, l2
     for slot in range(size):
         scale = s.scale[active[slot]]
         terms[slot, 2] = s.gradient[active[slot]] - centre[slot] * drift
-        terms[slot, 0], terms[slot, 1] = l1 * scale, 1 / (diagonal[slot] + l2 * scale * scale)
+        terms[slot, 3] = l2 * scale * scale
+        terms[slot, 0], terms[slot, 1] = l1 * scale, 1 / (diagonal[slot] + terms[slot, 3])
     if not dense:
         scratch[:] = 0
     size_of_step = 0.0
@@ -169,6 +225,8 @@ def _newton_step(
                         scratch[i] -= amount * curvature[i] * (x[column, i] - mean)
         if sweep and largest < tol:
             break
+        if dense and sweep:
+            _conjugate_gradients(gram, beta, step, terms, work, tol)
     for slot in range(size):
         size_of_step = max(size_of_step, diagonal[slot] * step[slot] ** 2)
     return float(max(size_of_step, drift * drift / s.numbers[MASS]))

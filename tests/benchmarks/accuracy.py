@@ -22,7 +22,11 @@ def planted(name):
             for draw in (1, 2, 3):
                 yield mechanism, Study(mechanism=mechanism, draw=draw), GRAINS
         return
-    fine = "month" if name in ("additive", "linear", "envelope") else "week"
+    if name == "additive":  # the incumbent's takes five seconds a fit at twelve bins
+        yield "lag", Study(variables=3, step_hours=24), ["month"]
+        yield "season, rare", Study(mechanism="season", prevalence=0.12, step_hours=24), ["season"]
+        return
+    fine = "month" if name in ("linear", "envelope") else "week"
     yield "lag", Study(step_hours=24), [fine]
     yield "season, rare", Study(mechanism="season", prevalence=0.12, step_hours=24), ["month"]
 

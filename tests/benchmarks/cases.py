@@ -2,6 +2,7 @@
 
 import atexit
 import functools
+import os
 import shutil
 import subprocess
 import sys
@@ -13,10 +14,11 @@ import numpy as np
 import pandas as pd
 import timesift as old
 import xarray as xr
-from common import ARTICLE_NET, COLUMNS, GRAINS, Study, learner
+from common import ARTICLE_NET, COLUMNS, GRAINS, Seconds, Study, learner
 
 import timesift_core as ts
-from support import ridge, their_ridge
+from support import ridge, their_response, their_ridge
+from timesift_linear import penalised_path
 
 CASES = {}
 SCRATCH = Path(tempfile.mkdtemp())
@@ -292,3 +294,157 @@ def _():
     coords = {"time": times, "y": np.arange(500.0), "x": np.arange(500.0)}
     grid = xr.DataArray(np.tile(cells, 1250).reshape(365, 500, 500), coords)
     return lambda: ts.project(run, grid), {}
+
+
+@functools.cache
+def long_study(mechanism, prevalence):
+    return Study(900, mechanism, 2, prevalence, 0.8, days=1096, step_hours=24)
+
+
+def net_case(grain, mechanism="lag", prevalence=0.1, response="presence_absence", stats="mean"):
+    """The default elastic net for two responses on 900 units over three years."""
+    study = long_study(mechanism, prevalence)
+    numeric = np.random.default_rng(0).poisson(np.exp(study.sim.driver / 2))
+    y = (
+        study.y
+        if response == "presence_absence"
+        else pd.DataFrame(numeric, study.y.index, study.y.columns)
+    )
+    x = {library: study.binned(library, grain, stats=stats) for library in (ts, old)}
+    return both(
+        lambda lib: lib.fit_learner(
+            learner(lib, "elasticnet"), x[lib], y if lib is ts else their_response(y), response
+        )
+    )
+
+
+def adelie_case(grain):
+    """Eleven paths over the same penalties, on one thread each. ADELIE_PYTHON names its Python."""
+    study = long_study("lag", 0.1)
+    table, y = study.x[grain].flat(), study.y["v01"].to_numpy(float)
+    table, weights = table - table.mean(axis=0), ts.presence_absence.weights(y)
+    x, folds = np.hstack([table, table**2]), ts.inner_folds(y, 10, 1)
+    x -= np.average(x, 0, weights)
+    x /= np.sqrt(np.average(x**2, 0, weights))
+    ours = functools.partial(
+        penalised_path, x.T.copy(), y, weights, "cross_entropy", folds=folds, patience=5
+    )
+    np.savez(SCRATCH / "paths.npz", x=x, y=y, weights=weights, folds=folds, lambdas=ours().lambdas)
+    words = [
+        os.environ.get("ADELIE_PYTHON"),
+        Path(__file__).with_name("adelie_paths.py"),
+        SCRATCH / "paths.npz",
+    ]
+    one_thread = {**os.environ, "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+    return ours, {
+        "adelie": lambda: Seconds(subprocess.check_output(words, env=one_thread))
+    } if words[0] else {}
+
+
+for grain in ("day", "week", "month"):
+    case(f"net, 900 units by {grain}")(functools.partial(net_case, grain))
+    case(f"paths, 900 units by {grain}")(functools.partial(adelie_case, grain))
+for name, design in {
+    "null signal": {"mechanism": "none"},
+    "rare species": {"prevalence": 0.02},
+    "three channels": {"stats": ["cold_day", "mean", "warm_day"]},
+    "continuous": {"response": "continuous"},
+    "count": {"response": "count"},
+}.items():
+    case(f"net, 900 units by month, {name}")(functools.partial(net_case, "month", **design))
+
+
+def alone(name, call, sizes="small article study"):
+    """A function that the incumbent lacks, or cannot finish at that size in reasonable time."""
+
+    @case(name, sizes)
+    def prepare(study):
+        run = finished(study, ts)
+        ts.save(run, SCRATCH / "saved")
+        return lambda: call(study, run), {}
+
+
+case("timesift", "study")(lambda study: (lambda: one_call(study, ts), {}))
+alone("predict", lambda study, run: run.predict(study.targets, study.readings), "study")
+alone("occlusion", lambda _, run: ts.occlusion(run, "month|elasticnet", permutations=5), "study")
+alone("check_records", lambda study, _: ts.check_records(study.readings, *COLUMNS))
+alone("paired_contrast", lambda _, run: ts.paired_contrast(run, "day|elasticnet", "selected"))
+alone("report", lambda _, run: ts.report(run, SCRATCH / "report.html"))
+alone("save and load", lambda _, run: (ts.save(run, SCRATCH / "saved"), ts.load(SCRATCH / "saved")))
+alone("permutation_test, 9", lambda _, run: ts.permutation_test(run, 9, verbose=False), "small")
+
+for name, (units, days, species) in {
+    "base": (200, 365, 8),
+    "units": (2000, 365, 8),
+    "readings": (200, 3650, 8),
+    "species": (200, 365, 80),
+}.items():
+
+    @case(f"growth, {'10x ' * (name != 'base')}{name}")
+    def _(units=units, days=days, species=species):
+        study = Study(units, variables=species, days=days)
+        return lambda: one_call(study, ts), {}
+
+
+THEIR_RUN = """
+import sys, pandas as pd, timesift as ts
+targets, series = pd.read_csv(sys.argv[1]), pd.read_csv(sys.argv[2], parse_dates=["time"])
+net = ts.elasticnet(n_inner=5, n_lambda=50, tol=1e-6, threads=2)
+sift = ts.grains("day", "week", "month", "season")
+ts.timesift(targets, series, y="v*", id="unit", time="time", learners=net, sift=sift,
+            resampling=ts.cv(v=5), verbose=False)
+"""
+
+
+def files_of(study, suffix="csv"):
+    targets, series = SCRATCH / "targets.csv", SCRATCH / f"series.{suffix}"
+    study.y.to_csv(targets)
+    getattr(study.readings, f"to_{suffix}")(series, index=False)
+    return targets, series
+
+
+def run_command(files, *more):
+    words = (
+        "run",
+        *files,
+        "--id",
+        "unit",
+        "--y",
+        "v*",
+        "--out",
+        SCRATCH / "out",
+        "--no-cache",
+        *more,
+    )
+    return lambda: command(*words, check=True)
+
+
+@case("command run", "small article")
+def _(study):
+    files = files_of(study)
+    theirs = functools.partial(
+        subprocess.run, [sys.executable, "-c", THEIR_RUN, *files], check=True
+    )
+    return run_command(files, "--learner", "elasticnet:n_inner=5,n_lambda=50,tol=1e-6"), {
+        "timesift script": theirs
+    }
+
+
+@case("command check and predict", "article")
+def _(study):
+    files = files_of(study)
+    ts.save(finished(study, ts), SCRATCH / "saved")
+    calls = (
+        ("check", files[1], "--id", "unit"),
+        ("predict", SCRATCH / "saved", *files, "--out", SCRATCH / "p.csv"),
+    )
+    return lambda: [command(*words, check=True) for words in calls], {}
+
+
+case("command demo")(lambda: (lambda: command("demo", check=True), {}))
+
+
+@case("full study, from the command line")
+def _():
+    files = files_of(Study(894, "lag", 101, 0.1, 0.8, days=1096, step_hours=1), "parquet")
+    return run_command(files, "--inner", "0"), {}

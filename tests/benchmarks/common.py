@@ -67,6 +67,10 @@ def learner(library, name, **settings):
     return getattr(library, name)(**settings)
 
 
+class Seconds(float):
+    """What work in another process returns, to be timed without that process's start."""
+
+
 def measure(work):
     """Seconds, and the peak rise in resident megabytes of this process and its children."""
 
@@ -88,8 +92,9 @@ def measure(work):
     watcher.start()
     began = time.perf_counter()
     try:
-        work()
-        return time.perf_counter() - began, (max(peak[0], resident()) - before) / 1e6
+        own = work()
+        seconds = own if isinstance(own, Seconds) else time.perf_counter() - began
+        return seconds, (max(peak[0], resident()) - before) / 1e6
     finally:
         finished.set()
         watcher.join()
