@@ -15,6 +15,7 @@ GAUSSIAN, BINOMIAL, POISSON = 0, 1, 2
 LANES = 32
 """Rows and active sets are padded to a multiple of this, so that loops have no scalar tail."""
 _MAX_STEPS, _MAX_SWEEPS = 100, 5_000
+_MAX_MOVE = 4.0
 SIZE, DEBT = 0, 1
 INTERCEPT, MASS = 0, 1
 
@@ -153,10 +154,11 @@ def _conjugate_gradients(
             if amount != 0:
                 for other in range(width):
                     bent[other] += amount * gram[slot, other]
-        curvature = np.float32(0)
+        curvature = extent = np.float32(0)
         for other in range(width):
             curvature += direction[other] * (bent[other] + ridge[other] * direction[other])
-        if not curvature > 0:
+            extent += direction[other] * direction[other]
+        if not curvature > 1e-6 * extent * gram[0, 0]:  # flat to within rounding: twin columns
             return
         length = squares / curvature
         blocked = size
@@ -227,8 +229,12 @@ def _newton_step(
             break
         if dense and sweep:
             _conjugate_gradients(gram, beta, step, terms, work, tol)
+    change_in_fit = 0.0
     for slot in range(size):
         size_of_step = max(size_of_step, diagonal[slot] * step[slot] ** 2)
+        change_in_fit += step[slot] * (terms[slot, 3] * step[slot] - slope[slot])
+    if dense:  # trading one twin column for another moves coefficients, but not the fit
+        size_of_step = min(size_of_step, change_in_fit)
     return float(max(size_of_step, drift * drift / s.numbers[MASS]))
 
 
@@ -250,6 +256,10 @@ def _take(x: ts.Array, y: ts.Array, s: State, family: int, step: ts.Array, move:
         modelled += curvature[i] * move[i] * move[i]
         slope += residual[i] * move[i]
     taken, share = 0.0, 1.0
+    if family != GAUSSIAN:  # far from the last point, the quadratic model means nothing
+        for i in range(len(move)):
+            if share * abs(move[i]) > _MAX_MOVE and curvature[i] > 0:
+                share = _MAX_MOVE / abs(move[i])
     while True:
         met = slope
         for i in range(len(move)):

@@ -198,6 +198,8 @@ def walk(
         for slot in range(full.counts[SIZE]):
             coefficients[point, full.active[slot]] = full.beta[slot]
         explained[point] = 1 - _deviance(family, y, full.weight, full.eta, 30.0) / null[0]
+        if not np.isfinite(explained[point] + coefficients[point].sum()) and point:
+            return coefficients[:point], results[:point], False
         mean = variance = 0.0
         for fit in range(1, fits):
             losses[fit] = _deviance(family, y, held_out[fit], states[fit].eta, np.log(99_999.0))

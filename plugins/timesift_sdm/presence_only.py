@@ -23,12 +23,12 @@ def _features(table: ts.Array, specs: ts.Array) -> ts.Array:
     """[feature, unit] from columns scaled to [0, 1].
 
     A row of `specs` is (column, other column, knot, sign). With sign 0 it is the product of the
-    two centred columns, where column -1 stands for 1; otherwise a hinge that rises from 0 to 1.
+    two columns, where column -1 stands for 1; otherwise a hinge that rises from 0 to 1.
     """
-    columns = np.vstack([table.T, np.full(len(table), 1.5)])
+    columns = np.vstack([table.T, np.ones(len(table))])
     (one, other), (knot, sign) = specs[:, :2].T.astype(int), specs[:, 2:].T[..., None]
     features, smooth = columns[one], sign[:, 0] == 0
-    products = (features[smooth] - 0.5) * (columns[other[smooth]] - 0.5)
+    products = features[smooth] * columns[other[smooth]]
     features -= knot
     features *= sign / np.where(sign > 0, 1 - knot, np.maximum(knot, 1e-9))
     np.maximum(features, 0, out=features)

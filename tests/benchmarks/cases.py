@@ -17,7 +17,7 @@ import xarray as xr
 from common import ARTICLE_NET, COLUMNS, GRAINS, Seconds, Study, learner
 
 import timesift_core as ts
-from support import ridge, their_response, their_ridge
+from support import command, ridge, their_response, their_ridge
 from timesift_linear import penalised_path
 
 CASES = {}
