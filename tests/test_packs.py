@@ -94,7 +94,7 @@ def test_calendar_channels_place_each_bin_in_the_year(x):
     angle = 2 * np.pi * (pd.to_datetime(bound.bins).dayofyear - 0.5) / 365
     assert bound.channels == ("mean", "year_sin", "year_cos")
     assert_allclose(bound.values[7, :, 1:], np.c_[np.sin(angle), np.cos(angle)], atol=1e-9)
-    with pytest.raises(ts.TimesiftError, match="bin 1"):
+    with pytest.raises(ts.TimesiftError, match="different bins"):
         ts.bind_channels(x["day"], x["week"])
 
 
@@ -121,3 +121,22 @@ def test_abundance_and_ordinal_responses(sim, x, response):
     ladder = ts.grain_ladder(x["week"], y, "elasticnet", ts.cv(3), response)
     assert ladder.summary()["score"][0] > 0.5
     assert response == "ordinal" or ladder.predictions["week|elasticnet"].min() == 0
+
+
+@pytest.mark.parametrize("name", ts.learners())
+def test_every_learner_copes_with_degenerate_training_sets(name):
+    rng, learner = np.random.default_rng(0), getattr(ts, name)()
+    tables = [
+        np.full((12, 3), 0.1),
+        rng.normal(size=(4, 1)),
+        rng.normal(size=(9, 40)),
+        np.eye(2)[np.arange(30) % 2],
+    ]
+    heads = {"cross_entropy": "presence_absence", "poisson": "count", "squared_error": "continuous"}
+    for table in tables:
+        for y in (np.arange(len(table)) % 2, np.arange(len(table)) == 0):
+            for loss in learner.losses:
+                fit = ts.fit_learner(
+                    learner, matrix_of(table), y, heads[loss], ts.train_control(epochs=1), n_jobs=1
+                )
+                assert np.isfinite(fit.predict(matrix_of(table + 1))).all()

@@ -3,12 +3,18 @@
 from typing import Any
 
 import attrs
+import pandas as pd
 
 import timesift_core as ts
 
 
 def _values(given: Any, targets: ts.Targets) -> Any:
-    return targets.table[given] if isinstance(given, str) else given
+    if isinstance(given, str):
+        return targets.table[given]
+    # A Series by unit may also cover units that were left out for their gaps.
+    if isinstance(given, pd.Series) and given.index.dtype.kind not in "iu":
+        return given[given.index.astype(str).isin(targets.y.units)]
+    return given
 
 
 def _count(v: int | None, items: int) -> int:

@@ -80,6 +80,10 @@ def build(
             )
             bins.append(fitted[name][at].kept if fitted else np.arange(len(layout.labels)))
 
+    if fitted and (
+        within := next((plan.layout.within for plan in plans if plan.layout.within), None)
+    ):
+        record = record.clipped(*within)  # a partial bin must hold what it held in the fit
     results, kept, problems = _settle_gaps(record, rows, plans, bins, rules, fitted is None)
     matrices, periods = {}, {}
     for name, each in representations.items():

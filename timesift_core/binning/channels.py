@@ -7,7 +7,7 @@ import numpy as np
 
 from timesift_core.binning.representations import as_list
 from timesift_core.data.errors import TimesiftError, check_choice
-from timesift_core.data.matrix import TimesiftMatrix, check_bins
+from timesift_core.data.matrix import TimesiftMatrix
 from timesift_core.data.response import match_names
 
 
@@ -38,7 +38,10 @@ def bind_channels(first: TimesiftMatrix, *others: TimesiftMatrix) -> TimesiftMat
     """One matrix with the channels of all. They must share their units and bins."""
     parts = [first]
     for other in others:
-        check_bins(first.bins, other.bins)
+        if other.bins != first.bins:
+            raise TimesiftError(
+                f"{first.grain!r} and {other.grain!r} have different bins, so they cannot be bound."
+            )
         parts.append(
             other.take(match_names(other.units, first.units, "a later matrix", "the first"))
         )

@@ -31,16 +31,21 @@ class RecordCheck(Printed):
 
     found: tuple[Problem, ...]
     coverage: pd.DataFrame
+    gaps: str = "refuse"
+
+    @property
+    def _blocking(self) -> list[str]:
+        return list(REMEDIES) if self.gaps == "refuse" else ["conflicting duplicates"]
 
     @property
     def problems(self) -> pd.DataFrame:
-        """A row per problem; `blocking` marks those that stop a run under the default rules."""
+        """A row per problem; `blocking` marks those that stop a run under the given rules."""
         table = problem_table(self.found)
-        return table.assign(blocking=table["problem"].isin(REMEDIES))
+        return table.assign(blocking=table["problem"].isin(self._blocking))
 
     @property
     def ok(self) -> bool:
-        return not any(each.problem in REMEDIES for each in self.found)
+        return not any(each.problem in self._blocking for each in self.found)
 
     def describe(self) -> str:
         units, bins = self.coverage.shape
@@ -49,7 +54,7 @@ class RecordCheck(Printed):
             f"{self.coverage.columns[-1]}: {counted(len(self.found), 'problem')}"
         ]
         if self.found:
-            lines.append(describe_problems(self.found, remedies=True, most=50))
+            lines.append(describe_problems(self.found, remedies=not self.ok, most=50))
         holed = self.coverage[self.coverage.min(axis=1) < 0.999]
         if len(holed):
             lines.append("coverage over time (# whole, - part, . none)")
@@ -77,7 +82,7 @@ def check_records(
         targets: A table with the id column, to find plots and loggers that lack each other.
         grain: The bins whose coverage is judged; by default days, or coarser for slow loggers.
     """
-    reading, wanted = attrs.evolve(Rules.of(rules), gaps="refuse"), None
+    reading, wanted = Rules.of(rules), None
     if targets is not None:
         wanted = set(as_ids(column(read_table(targets, reading.encoding), id or "id")))
     record = read_record(data, id, time, value, reading, wanted)
@@ -89,4 +94,4 @@ def check_records(
     coverage = pd.DataFrame(
         binned.coverage.min(axis=0), list(record.units), list(binned.matrix.bins)
     )
-    return RecordCheck((*record.problems, *gaps), coverage)
+    return RecordCheck((*record.problems, *gaps), coverage, reading.gaps)

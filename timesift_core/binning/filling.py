@@ -42,19 +42,22 @@ class _Estimates:
         return np.where((slots >= 0) & (slots <= last), estimates, np.nan)
 
 
-def _estimates(record: Record, sensor: int) -> _Estimates:
+def _estimates(record: Record, sensor: int, spans: Array) -> _Estimates:
     from timesift_core.binning import kernels
 
-    first, last, _ = record.span
+    sources = [record, record.donors] if record.donors else [record]
+    first = max(min(each.span[0] for each in sources), min(record.span[0], int(spans.min())))
+    last = min(max(each.span[1] for each in sources), max(record.span[1], int(spans.max())))
     usual = 1_000_000 * round(np.nanmedian(record.intervals[sensor]) * 86_400)
-    step = max(usual, (last - first) * len(record.units) // _MOST_CELLS, 1)
-    grid = np.full(((last - first) // step + 1, len(record.units)), np.nan, np.float32)
-    for piece in record.pieces:
-        series = piece.series[sensor]
-        for at, unit in enumerate(piece.units):
-            grid[(series.time[series.span(at)] - first) // step, unit] = series.value[
-                series.span(at)
-            ]
+    units = sum(len(source.units) for source in sources)
+    step = max(usual, (last - first) * units // _MOST_CELLS, 1)
+    grid = np.full(((last - first) // step + 1, units), np.nan, np.float32)
+    for source, base in zip(sources, (0, len(record.units))):
+        for piece in source.clipped(first, last + 1).pieces:
+            series = piece.series[sensor]
+            for at, unit in enumerate(piece.units):
+                slots = (series.time[series.span(at)] - first) // step
+                grid[slots, base + unit] = series.value[series.span(at)]
     limits = float(np.nanmin(grid)), float(np.nanmax(grid))
     return _Estimates(first, step, kernels.track_offsets(grid, step / _MEMORY), grid, limits)
 
@@ -82,7 +85,7 @@ def fill(
     """Fill each unit within its [opening, closing] `spans`, borrowing nothing past `horizons`."""
     problems, filled = [], [list(piece.series) for piece in record.pieces]
     for sensor, name in enumerate(record.sensors):
-        estimates = _estimates(record, sensor)
+        estimates = _estimates(record, sensor, spans)
         for piece, out in zip(record.pieces, filled):
             series, parts = piece.series[sensor], []
             for at, unit in enumerate(piece.units.tolist()):

@@ -22,8 +22,6 @@ def with_oddities(record: Record, repair: bool, dated: bool) -> Record:
     Strays are set aside even where they stop the run, or every other unit would get the blame
     for lacking readings on their dates.
     """
-    if dated:
-        repair = True
     bodies = np.zeros((len(record.sensors), len(record.units), 2), np.int64)
     for piece in record.pieces:
         for sensor, series in enumerate(piece.series):
@@ -39,26 +37,21 @@ def with_oddities(record: Record, repair: bool, dated: bool) -> Record:
     margin = 366 * DAY if dated else DAY
     low, high = bodies[filled, 0].min() - margin, bodies[filled, 1].max() + margin
 
-    problems, pieces = list(record.problems), []
+    problems = list(record.problems)
     for piece in record.pieces:
-        trimmed = []
         for sensor, series in enumerate(piece.series):
             first, last, _, count = record.extents[sensor, piece.units].T
-            start, stop = series.start.copy(), series.stop.copy()
             for at in np.flatnonzero((count > 0) & ((first < low) | (last > high))):
                 times = series.time[series.span(at)]
                 strays = times[(times < low) | (times > high)]
-                start[at], stop[at] = series.start[at] + np.searchsorted(times, [low, high + 1])
                 detail = f"{counted(len(strays), 'reading')} far outside the record's period"
-                kind = "stray dates left out" if repair else "stray dates"
+                kind = "stray dates left out" if repair or dated else "stray dates"
                 problems.append(
                     _problem(
                         record, kind, piece.units[at], sensor, detail, strays[[0, -1]], len(strays)
                     )
                 )
-            trimmed.append(attrs.evolve(series, start=start, stop=stop))
-        pieces.append(attrs.evolve(piece, series=tuple(trimmed)))
-    record = attrs.evolve(record, pieces=pieces)
+    record = record.clipped(int(low), int(high) + 1)
     return attrs.evolve(record, problems=(*problems, *_slow_and_flat(record)))
 
 

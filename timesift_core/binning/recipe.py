@@ -36,6 +36,7 @@ class Recipe:
     """The columns, reading rules and representations of a run.
 
     Attributes:
+        by_id: Whether ids name the targets; if they repeat in training, the index always does.
         repairs: Everything that was repaired, left out or noted in the training record.
     """
 
@@ -44,6 +45,7 @@ class Recipe:
     target_time: str | None
     static: Levels
     rules: Rules
+    by_id: bool
     sensors: tuple[str, ...] = ()
     representations: dict[str, Representation] = attrs.Factory(dict)
     periods: dict[str, list[Period]] = attrs.Factory(dict)
@@ -59,7 +61,8 @@ class Recipe:
         static: Sequence[Any],
         rules: Rules,
     ) -> "Recipe":
-        return cls(id, time, target_time, static_levels(targets, static), rules)
+        by_id = id is not None and pd.Index(as_ids(column(targets, id))).is_unique
+        return cls(id, time, target_time, static_levels(targets, static), rules, by_id)
 
     @property
     def statistics(self) -> list[Statistic]:
@@ -68,11 +71,10 @@ class Recipe:
 
     def index(self, targets: pd.DataFrame) -> "pd.Index[Any]":
         """The targets' names: their ids, or the table's own index where ids repeat."""
-        if (
-            self.id is not None
-            and (ids := pd.Index(as_ids(column(targets, self.id)), name=self.id)).is_unique
-        ):
-            return ids
+        if self.by_id:
+            ids = pd.Index(as_ids(column(targets, self.id)), name=self.id)
+            if ids.is_unique:
+                return ids
         return targets.index if targets.index.is_unique else pd.RangeIndex(len(targets))
 
     def build(
@@ -127,6 +129,10 @@ class Recipe:
                 raise TimesiftError("This run reads a record. Give the targets' readings too.")
             asked = {name: self.representations[name] for name in grains}
             record, rows = self._read(table, series, self.sensors, rules, list(asked.values()))
+            if len(record.sensors) != len(self.sensors):
+                raise TimesiftError(
+                    f"The run reads one sensor. Give only that one, not {record.sensors}."
+                )
             record = attrs.evolve(record, sensors=self.sensors)
             built = build(
                 record,

@@ -9,6 +9,7 @@ import attrs
 import numpy as np
 import pandas as pd
 
+from timesift_core.binning.bins import Stretches
 from timesift_core.binning.problems import Problem
 from timesift_core.binning.series import Cleaner, Held, Series, in_memory, read_only
 from timesift_core.contracts.plugin import setting
@@ -78,6 +79,8 @@ class Record:
     problems: tuple[Problem, ...] = ()
     naive_zone: datetime.tzinfo | None = None
     """The clock that a naive target time is read on; None for UTC."""
+    donors: "Record | None" = None
+    """The loggers that no target reads, where they help to fill the others' gaps."""
     keep: Callable[[Array], Held] = in_memory
     """Where a new array of readings is held: in memory, or on disk for a large record."""
 
@@ -110,6 +113,23 @@ class Record:
         first, last, steps, _ = self.extents[self.extents[..., 3] > 0].T
         step = steps[steps > 0].min() if steps.any() else DAY
         return int(first.min()), int(last.max()), int(last.max() + step)
+
+    def clipped(self, opens: int, closes: int) -> "Record":
+        """The record without the readings outside a stretch of time."""
+        if opens <= self.span[0] and self.span[1] < closes:
+            return self
+        pieces = []
+        for piece in self.pieces:
+            edges = np.tile([opens, closes], (len(piece.units), 1))
+            inside = [
+                Stretches.between(each.time, each.start, each.stop, edges) for each in piece.series
+            ]
+            series = (
+                attrs.evolve(each, start=part.start, stop=part.stop)
+                for each, part in zip(piece.series, inside)
+            )
+            pieces.append(attrs.evolve(piece, series=tuple(series)))
+        return attrs.evolve(self, pieces=pieces)
 
     def instants(self, most: int) -> Array:
         """The distinct times of all readings, or more than `most` of them if there are."""

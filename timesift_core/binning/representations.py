@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from typing import Any
 
 import attrs
+import numpy as np
+import pandas as pd
 
 from timesift_core.binning.calendars import GRAINS, calendar_layout, duration, fixed_step, month_day
 from timesift_core.binning.dated import (
@@ -27,7 +29,7 @@ AUTO = "auto"
 
 def as_list(given: Any) -> list[Any]:
     """One thing or several, as a flat list."""
-    if isinstance(given, list | tuple):
+    if isinstance(given, list | tuple | np.ndarray | pd.Index | pd.Series):
         return [each for part in given for each in as_list(part)]
     return [given]
 

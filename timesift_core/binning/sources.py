@@ -28,6 +28,7 @@ from timesift_core.tables.dates import as_times
 from timesift_core.tables.files import read_batches, read_table
 from timesift_core.tables.loggers import files_in, logger_frames, match_readers
 
+_UNNAMED = "value"
 IN_MEMORY_CELLS = 20_000_000
 """A larger record in files is binned in pieces, by way of the temporary folder."""
 
@@ -57,17 +58,26 @@ def read_record(
             "time",
             None,
         )
+    elif value == (_UNNAMED,) and not has_column(table, _UNNAMED):
+        value = None  # the run was fitted on a wide table, whose sensor has no name
     id = column_name(table, "id" if named and not has_column(table, id) else id)
     sensors, passed = _sensors(table, value, [id, time])
 
-    def clean(part: pd.DataFrame) -> Record:
+    def clean(part: pd.DataFrame, units: Collection[str] | None = wanted) -> Record:
         if not sensors:
             raise TimesiftError("The readings have no numeric column besides the id and the time.")
         absent = dict.fromkeys(set(sensors) - set(part.columns), np.nan)
-        return record_from(part.assign(**absent), id, time, sensors, rules, wanted)
+        return record_from(part.assign(**absent), id, time, sensors, rules, units)
 
     if whole:
         record = clean(table)
+        spare = [each.unit for each in record.problems if each.problem == "no plot"]
+        if (
+            rules.gaps == "fill"
+            and spare
+            and (donors := clean(table, set(spare))).extents[..., 3].any()
+        ):
+            record = attrs.evolve(record, donors=donors)
     else:
         spill, batches = Spill(), chain([table], batches)
         del table
@@ -101,7 +111,11 @@ def read_record(
 
 def _batches(data: Any, rules: Rules) -> Iterator[pd.DataFrame]:
     if not isinstance(data, str | os.PathLike | list | tuple):
-        return iter([read_table(data)])
+        table = read_table(data)
+        clock = table.index.name or "time"
+        if table.index.dtype.kind == "M" and not has_column(table, clock):
+            table = table.reset_index(names=clock)
+        return iter([table])
     files = files_in(data)
     if matched := match_readers(files):
         return logger_frames(files, matched, rules.plots, rules.date_order, rules.written_in)
@@ -142,7 +156,7 @@ def _lengthened(table: pd.DataFrame, time: str, value: Any, rules: Rules) -> pd.
     loggers = [name for name in table.columns.drop(time) if not _labels_rows(name)]
     if not loggers:
         raise TimesiftError("The readings have a time column and nothing else.")
-    name = value[0] if isinstance(value, list | tuple) else value or "value"
+    name = value[0] if isinstance(value, list | tuple) else value or _UNNAMED
     ids = pd.Series(loggers, dtype=object).astype("category").repeat(len(table)).array
     values = np.concatenate([as_numbers(table[logger]) for logger in loggers])
     every_time = times.take(np.tile(np.arange(len(times)), len(loggers)))

@@ -8,7 +8,14 @@ import pandas as pd
 
 from timesift_core.data.arrays import Array
 from timesift_core.data.errors import TimesiftError, listed
-from timesift_core.tables.columns import as_ids, as_numbers, column, parse_numbers, place
+from timesift_core.tables.columns import (
+    as_ids,
+    as_numbers,
+    column,
+    parse_numbers,
+    place,
+    refuse_missing_codes,
+)
 
 MAX_LEVELS = 500
 
@@ -20,6 +27,10 @@ def static_levels(table: pd.DataFrame, names: Sequence[Any]) -> Levels:
     levels: dict[str, list[str] | None] = {}
     for name in names:
         values = table[name]
+        if values.dtype.kind == "M":
+            raise TimesiftError(
+                f"{place(values)} holds dates. Make them numbers, such as day of year."
+            )
         # A few words among many numbers are typing errors, which as_numbers then points out.
         words = (
             isinstance(values.dtype, pd.CategoricalDtype) or parse_numbers(values)[1].mean() > 0.2
@@ -37,6 +48,7 @@ def static_columns(table: pd.DataFrame, levels: Levels) -> tuple[Array, tuple[st
         values = column(table, name)
         if known is None:
             columns[name] = as_numbers(values)
+            refuse_missing_codes(columns[name], place(values))
             if (blank := ~np.isfinite(columns[name])).any():
                 raise TimesiftError(
                     f"{place(values, int(blank.argmax()))} is blank. Fill it in, or leave out "

@@ -118,6 +118,8 @@ def run(
     """Compare grains on a table of targets and their readings."""
     check_folder(out)
     options.check_not_an_input([out / name for name in _FILES], [targets, series])
+    if buffer and not coords:
+        raise ts.TimesiftError("--buffer needs --coords.")
     if group and coords:
         raise ts.TimesiftError("--group and --coords each set the folds. Give one of them.")
     scheme = (

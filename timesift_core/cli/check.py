@@ -28,7 +28,7 @@ def check(
     if out:
         check_folder(out)
     found = ts.check_records(series, id, time, items(value) or None, targets, grain, **rules)
-    print(found)
+    print(options.as_options(repr(found)))
     if out:
         ts.write_table(found.problems, out / "problems.csv")
         with off_screen(), replacing(out / "coverage.png") as scratch:

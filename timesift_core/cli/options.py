@@ -21,11 +21,11 @@ Jobs = Annotated[int | None, Option("--jobs", "--n-jobs", help="Cores to use. [d
 def items(given: str | list[str] | None) -> list[str]:
     """The entries of an option that is repeated, separated by commas, or both."""
     texts = [given] if isinstance(given, str) else given or []
-    # A comma before `key=` belongs to a plugin's settings.
+    # A comma before `key=`, or inside brackets, belongs to a plugin's settings.
     return [
         part.strip()
         for text in texts
-        for part in re.split(r",(?!\s*\w+\s*=)", text)
+        for part in re.split(r",(?!\s*\w+\s*=|[^(\[]*[)\]])", text)
         if part.strip()
     ]
 

@@ -24,8 +24,9 @@ def predict(
 ) -> None:
     """Predict new targets with a saved run."""
     check_folder(out.parent)
+    run = run / "run.timesift" if run.is_dir() else run
     options.check_not_an_input([out], [run, targets, series])
-    saved = ts.load(run / "run.timesift" if run.is_dir() else run)
+    saved = ts.load(run)
     if not isinstance(saved, ts.Run):
         raise ts.TimesiftError(f"{str(run)!r} holds no run, and so no recipe for reading tables.")
     table = ts.read_table(targets, rules.get("encoding", saved.recipe.rules.encoding))

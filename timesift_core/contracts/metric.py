@@ -4,6 +4,7 @@ from abc import abstractmethod
 from typing import Any, Protocol
 
 import numpy as np
+import pandas as pd
 
 from timesift_core.contracts.head import Head
 from timesift_core.contracts.plugin import Plugin
@@ -61,6 +62,13 @@ class BatchMetric(Metric):
 
 def observed_pairs(y: Any, p: Any) -> tuple[Array, Array]:
     """Two vectors of one length, without the units whose response is missing."""
+    if (
+        isinstance(y, pd.Series)
+        and isinstance(p, pd.Series)
+        and p.index.is_unique
+        and set(p.index) == set(y.index)
+    ):
+        p = p.loc[y.index]
     y, p = np.asarray(y, dtype=float).ravel(), np.asarray(p, dtype=float).ravel()
     if len(y) != len(p):
         raise TimesiftError(f"There are {len(y)} observations but {len(p)} predictions.")

@@ -113,8 +113,12 @@ def check_bins(fitted: tuple[str, ...], given: tuple[str, ...]) -> None:
         at for at, pair in enumerate(zip((*fitted, None), (*given, ""))) if pair[0] != pair[1]
     )
     was, now = (bins[at] if at < len(bins) else "absent" for bins in (fitted, given))
+    advice = (
+        "Give the same period, grain and time zone; other years need grains(..., recurring=True)."
+    )
+    if set(fitted) < set(given):
+        advice = f"Cut the record to the bins from {fitted[0]} to {fitted[-1]}. {advice}"
     raise TimesiftError(
         f"This record is not from the period that the model was fitted on: bin {at + 1} is {now} "
-        f"here, and {was} in the fit. Give the same period at the same grain; "
-        "to predict other years, fit on grains(..., recurring=True)."
+        f"here, and {was} in the fit. {advice}"
     )

@@ -5,6 +5,7 @@ It is written under another name first, and carries checksums, so a torn one is 
 """
 
 import contextlib
+import os
 from pathlib import Path
 
 from timesift_core.data.errors import TimesiftError, warn
@@ -18,6 +19,8 @@ from timesift_core.storage.atomic import PathLike, check_folder, replacing
 
 class Cache:
     def __init__(self, folder: PathLike) -> None:
+        if not isinstance(folder, str | os.PathLike):
+            raise TimesiftError(f"cache takes a folder's path, not {folder!r}.")
         self.folder = Path(folder)
         check_folder(self.folder)
         self._digests: dict[int, bytes | None] = {}

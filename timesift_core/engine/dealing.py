@@ -1,6 +1,6 @@
 """Deals units, or whole groups of them, into folds."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import attrs
@@ -9,7 +9,7 @@ import pandas as pd
 
 from timesift_core.contracts.fold_scheme import Targets
 from timesift_core.data.arrays import Array, finite_mean
-from timesift_core.data.errors import PluginError, TimesiftError, check_number, counted
+from timesift_core.data.errors import PluginError, TimesiftError, check_number, counted, warn
 from timesift_core.data.folds import Folds
 from timesift_core.data.matrix import TimesiftMatrix
 from timesift_core.data.response import Response, match_names
@@ -49,12 +49,25 @@ def fold_map(
 
 def per_unit(values: Any, units: Sequence[str], what: str) -> "pd.Series[Any]":
     """One value per unit: by name from a mapping or a Series indexed by unit, else in order."""
-    series = pd.Series(values, name=what)
+    series: pd.Series[Any] = pd.Series(values, name=getattr(values, "name", None) or what)
     named = [id_text(label) for label in series.index.tolist()]
-    if series.index.dtype.kind not in "iu" or set(named) == set(units):
+    by_name = isinstance(values, Mapping | pd.Series)
+    if isinstance(values, pd.Series) and values.index.dtype.kind in "iu":
+        # Row numbers and whole-numbered ids look alike.
+        rows = values.index.name is None and values.index.equals(pd.RangeIndex(len(values)))
+        if rows and set(named) == set(units) and named != list(units):
+            raise TimesiftError(
+                f"The index of `{what}` could be ids or row numbers. Pass its `.to_numpy()` to go "
+                "by position, or name the index to go by id."
+            )
+        by_name = not rows and not set(named).isdisjoint(units)
+    if by_name:
         return series.iloc[match_names(named, units, f"`{what}`", "the response")]
     if len(series) != len(units):
-        raise TimesiftError(f"`{what}` has {len(series)} values for {len(units)} units.")
+        raise TimesiftError(
+            f"`{what}` has {len(series)} values for {len(units)} units. If some units are left "
+            "out, give a column's name or a Series indexed by unit."
+        )
     return series
 
 
@@ -137,10 +150,18 @@ def fold_maps(
         )
     asked = {name: column(table, name).to_numpy() for name in scheme.columns() if table is not None}
     columns = pd.DataFrame(asked, list(y.units))
-    maps = [
-        scheme.split(Targets(y, columns, sources, coords, predictors, at))
-        for at in range(scheme.repeats)
-    ]
+    try:
+        maps = [
+            scheme.split(Targets(y, columns, sources, coords, predictors, at))
+            for at in range(scheme.repeats)
+        ]
+    except TimesiftError:
+        raise
+    except Exception as error:
+        raise PluginError(
+            f"Fold scheme {scheme.name!r} failed: {error!r}. It sees only the columns that it "
+            f"declares: {list(scheme.columns())}."
+        ) from error
     if not all(isinstance(each, Folds) for each in maps):
         raise PluginError(f"Fold scheme {scheme.name!r} must return a ts.Folds from `split`.")
     return tuple(_checked(each.align(y.units), sources) for each in maps)
@@ -149,6 +170,15 @@ def fold_maps(
 def _checked(folds: Folds, sources: Array | None) -> Folds:
     if folds.v < 2:
         raise TimesiftError("The fold map has one fold only. Cross-validation needs two or more.")
+    if (
+        sources is not None
+        and len(set(sources)) > 1
+        and (parted := _split_groups(sources, folds.fold))
+    ):
+        warn(
+            f"These folds part the targets of {counted(len(parted), 'logger')}, so a model is "
+            "tested at places that it was trained on. The score says nothing about new places."
+        )
     if folds.group is None:
         # Inner splits must not part a logger's targets where the outer ones did not.
         whole = sources is not None and not _split_groups(sources, folds.fold)

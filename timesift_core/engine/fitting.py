@@ -1,9 +1,11 @@
 """One learner fitted to one training set, and the checks on everything it predicts."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import attrs
 import numpy as np
+import pandas as pd
 
 from timesift_core.contracts.head import Head
 from timesift_core.contracts.learner import Learner, Training
@@ -40,10 +42,10 @@ class Part:
         columns, state, constant, shift = stored
         return cls(columns, None if state is None else learner.load(state), constant, shift)
 
-    def predict(self, x: TimesiftMatrix, head: Head) -> Array:
+    def predict(self, x: TimesiftMatrix, head: Head, variables: Sequence[str]) -> Array:
         if self.model is None:
             return np.tile(self.constant, (len(x.units), 1))
-        p = _checked(self.model.predict(x), x, head, self.constant)
+        p = _checked(self.model.predict(x), x, head, self.constant, variables)
         return np.where(self.shift == 0, p, _shifted(p, self.shift)) if self.shift.any() else p
 
 
@@ -67,7 +69,11 @@ def fit_part(learner: Learner, task: Training, columns: Array) -> Part:
         if (heaviest > 1).any():
             reference = getattr(model, "held_out", None)
             p = _checked(
-                model.predict(task.x) if reference is None else reference, task.x, head, constant
+                model.predict(task.x) if reference is None else reference,
+                task.x,
+                head,
+                constant,
+                task.variables,
             )
             shift = _prevalence_shift(y, p, np.log(np.maximum(heaviest, 1)))
     return Part(columns, model, constant, shift)
@@ -95,7 +101,14 @@ def _prevalence_shift(y: Array, p: Array, log_weight: Array) -> Array:
     return shift
 
 
-def _checked(predicted: Any, x: TimesiftMatrix, head: Head, constant: Array) -> Array:
+def _checked(
+    predicted: Any, x: TimesiftMatrix, head: Head, constant: Array, variables: Sequence[str]
+) -> Array:
+    if isinstance(predicted, pd.Series | pd.DataFrame):
+        if predicted.index.is_unique and set(predicted.index) == set(x.units):
+            predicted = predicted.loc[list(x.units)]
+        if isinstance(predicted, pd.DataFrame) and set(predicted.columns) == set(variables):
+            predicted = predicted[list(variables)]
     p, wanted = np.asarray(predicted, dtype=float), (len(x.units), len(constant))
     if p.shape != wanted and not (wanted[1] == 1 and p.shape == wanted[:1]):
         raise ValueError(
@@ -168,11 +181,13 @@ class Fit(Printed):
             x = attrs.evolve(x, values=x.values[..., order], channels=self.channels)
         predicted = np.empty((len(x.units), len(self.variables)))
         for part in self.parts:
+            own = [self.variables[column] for column in part.columns]
             try:
-                predicted[:, part.columns] = part.predict(x, self.head)
+                predicted[:, part.columns] = part.predict(x, self.head, own)
             except Exception as error:
-                names = listed(self.variables[column] for column in part.columns)
-                raise FitError(f"{self.learner.name} failed to predict {names}: {error}") from error
+                raise FitError(
+                    f"{self.learner.name} failed to predict {listed(own)}: {error}"
+                ) from error
         return predicted
 
     def describe(self) -> str:

@@ -58,7 +58,7 @@ def run_job(x: TimesiftMatrix, job: Job) -> Outcome:
         part = fit_part(job.learner, task, job.columns)
         predicted = np.empty((0, len(job.columns)))
         if len(job.predict):
-            predicted = part.predict(x.take(job.predict), job.head)
+            predicted = part.predict(x.take(job.predict), job.head, job.variables)
     except Exception as error:
         raise FitError(
             f"{job.place}, response {listed(job.variables, 3)}: {type(error).__name__}: {error}"

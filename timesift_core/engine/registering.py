@@ -11,6 +11,7 @@ from typing import Any
 
 import attrs
 import numpy as np
+import pandas as pd
 
 from timesift_core.contracts.fold_scheme import FoldScheme, Targets
 from timesift_core.contracts.head import CANONICAL, Head
@@ -19,6 +20,7 @@ from timesift_core.contracts.statistic import Bins, Statistic
 from timesift_core.data.arrays import Array
 from timesift_core.data.errors import PluginError, check_choice
 from timesift_core.data.folds import Folds
+from timesift_core.engine.dealing import per_unit
 from timesift_core.engine.functions import learner
 from timesift_core.registry.discovery import Entry
 from timesift_core.registry.lookup import LOCAL, adapted, entries, local_entries
@@ -31,6 +33,7 @@ from timesift_core.registry.validation import (
     Kind,
     validated,
 )
+from timesift_core.tables.columns import as_ids
 
 _UNSTATED: Any = object()
 
@@ -202,8 +205,9 @@ class _FunctionScheme(FoldScheme):
         folds = self.function(targets)
         if isinstance(folds, Folds):
             return folds
+        labels = per_unit(folds, targets.y.units, f"the folds of {self.name}")
         # Units that the function put together stay together in the inner splits too.
-        return Folds(np.unique(folds, return_inverse=True)[1] + 1, targets.y.units, folds)
+        return Folds(pd.factorize(labels, sort=True)[0] + 1, targets.y.units, as_ids(labels))
 
 
 def register_fold_scheme(

@@ -82,7 +82,7 @@ class Engine:
                 wanted[request.key] = request
         if not wanted:
             return
-        store = None if self.cache is None else Cache(self.cache)
+        store = Cache(self.cache) if self.cache else None
         work, pending = [], []
         for key, request in wanted.items():
             self._predicted[key] = np.full(self.y.values.shape, np.nan)

@@ -39,7 +39,8 @@ class _Predictor:
         return bins + width * x.channels.index(name)
 
     def __str__(self) -> str:
-        return " in ".join(str(each) for each in (self.name, self.bin) if each is not None)
+        where = f"bin {self.bin}" if isinstance(self.bin, int) else self.bin
+        return " in ".join(str(each) for each in (self.name, where) if each is not None)
 
 
 def _sweep(

@@ -9,6 +9,7 @@ import pandas as pd
 from timesift_core.data.arrays import Array
 from timesift_core.data.errors import check_number
 from timesift_core.engine.scoring import design_for
+from timesift_core.tables.columns import as_numbers
 
 _ROW_GAP = 64.0
 """Wider than any draw's range, so that rows laid end to end stay sorted."""
@@ -46,7 +47,7 @@ def tss_inflation(
 
     `lower` and `upper` hold the middle 95% of the replicates.
     """
-    skills = np.atleast_1d(np.asarray(skill, float))
+    skills = as_numbers(pd.Series(np.ravel(skill), name="skill"))
     levels = _reported(y, folds, skills, replicates, seed)
     reported, (lower, upper) = levels.mean(axis=1), np.quantile(levels, [0.025, 0.975], axis=1)
     columns = {"skill": skills, "reported": reported, "inflation": reported - skills}
@@ -57,7 +58,10 @@ def implied_skill(
     y: Any, folds: Any, observed: Any, replicates: int = 200, seed: int = 1
 ) -> pd.DataFrame:
     """The true skill at which this design would report each `observed` TSS, on average."""
-    skills, observed = np.arange(20) / 20, np.atleast_1d(np.asarray(observed, float))
+    skills, observed = (
+        np.arange(20) / 20,
+        as_numbers(pd.Series(np.ravel(observed), name="observed")),
+    )
     reported = _reported(y, folds, skills, replicates, seed).mean(axis=1)
     within = (observed >= reported[0]) & (observed <= reported[-1])
     skill = np.interp(observed, reported, skills)

@@ -99,6 +99,13 @@ def timesift(
     check_rule(choose, scorer)
     check_losses(named, head)
     table = read_table(targets, reading.encoding)
+    static, sift, coords = (
+        None if each is None else as_list(each) for each in (static, sift, coords)
+    )
+    if isinstance(resampling, int):
+        raise TimesiftError(
+            f"resampling takes a scheme, such as ts.cv(v={resampling}), or a fold map."
+        )
     taken = [id, target_time, *(coords or ())]
     if not is_fold_map(resampling):
         resampling = as_fold_scheme(resampling or f"{'spatial_cv' if coords else 'cv'}:seed={seed}")
@@ -109,9 +116,7 @@ def timesift(
     index = recipe.index(table)
     observed = as_response(table[responses].set_axis(index), head=head)
 
-    sifted = (
-        [] if len(pinned) == len(named) else as_list(sift or ["day", "week", "month", "season"])
-    )
+    sifted = [] if len(pinned) == len(named) else sift or ["day", "week", "month", "season"]
     recipe, matrices, offered = recipe.build(table, series, x, sifted, pinned)
     arms, skipped = _arms(matrices, offered, named)
     check_metric(scorer, arms)
@@ -151,7 +156,7 @@ def _columns(
     table: pd.DataFrame, y: Any, static: Any, taken: list[Any]
 ) -> tuple[list[Any], list[Any]]:
     """The response and static columns. A pattern matches no column that has another job."""
-    outright = [name for name in as_list(static or []) if not set(name) & set("*?[")]
+    outright = [name for name in static or () if not set(str(name)) & set("*?[")]
     responses = select_columns(table, y, [*taken, *outright])
     static = select_columns(table, static or [], [*taken, *responses])
     if both := set(static) & set(responses):
@@ -162,7 +167,7 @@ def _columns(
 def _coordinates(table: pd.DataFrame, coords: Sequence[str] | None) -> pd.DataFrame | None:
     if coords is None:
         return None
-    if len(as_list(coords)) != 2:
+    if len(coords) != 2:
         raise TimesiftError("coords takes two columns, such as ('longitude', 'latitude').")
     return pd.DataFrame(
         {name: as_numbers(table[column_name(table, name)]) for name in coords}, table.index

@@ -97,8 +97,13 @@ class Run(Printed):
     @property
     def oof(self) -> dict[str, pd.DataFrame]:
         """Each candidate's held-out predictions, as a table indexed by target."""
-        y = self.ladder.design.y
-        return by_arm({title_of(name): y.label(p) for name, p in self.ladder.predictions.items()})
+        y, axis = self.ladder.design.y, self.recipe.id if self.recipe.by_id else "target"
+        return by_arm(
+            {
+                title_of(name): y.label(p).rename_axis(axis)
+                for name, p in self.ladder.predictions.items()
+            }
+        )
 
     @property
     def weights(self) -> dict[str, float] | None:
@@ -133,6 +138,7 @@ class Run(Printed):
         """The row of `estimate` for the run's own metric and the default interval."""
         if self.estimate is None:
             return None
+        check_choice("arm", arm, self.estimate["arm"].unique())
         rows = self.estimate.set_index(["arm", "metric", "interval"]).sort_index()
         return rows.loc[[(arm, self.metric, "shared_units")]].iloc[0]
 

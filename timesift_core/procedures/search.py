@@ -9,7 +9,7 @@ import pandas as pd
 
 from timesift_core.contracts.metric import Metric, best_of, merit
 from timesift_core.data.arrays import Array, finite_mean
-from timesift_core.data.errors import check_choice, check_number
+from timesift_core.data.errors import TimesiftError, check_choice, check_number
 from timesift_core.engine.arms import Arm
 from timesift_core.engine.dealing import redeal
 from timesift_core.engine.runner import Engine, Request
@@ -85,6 +85,8 @@ def choose_from(ladder: Ladder, rule: str) -> Choice:
     arms = list(ladder.arms.values())
     standings = [_standing(arm, ladder.scores[arm.name]) for arm in arms]
     merits = merit(ladder.scorer, [each["score"] for each in standings])
+    if np.isnan(merits).all():
+        raise TimesiftError(f"Metric {ladder.metric!r} is undefined in every cell. Choose another.")
     chosen = best = best_of(ladder.scorer, [each["score"] for each in standings])
     if rule == "coarsest_adequate":
         adequate = np.flatnonzero(merits >= merits[best] - np.nan_to_num(standings[best]["se"]))

@@ -83,8 +83,9 @@ def verdict(run: "Run") -> str:
     if table.empty:
         return f"The best candidate is {arm.title}, {chosen}; {figures}."
     if arm.label in set(table["learner"]):
-        lead = _lead(run, arm.label, arm.grain)
-        return f"The best grain is {arm.grain} ({arm.label}, {chosen}), {lead}; {figures}."
+        lead, picked = _lead(run, arm.label, arm.grain), run.selected["grain"] == arm.grain
+        chosen = f"chosen in {picked.sum()} of {len(picked)} folds"
+        return f"The best grain is {arm.grain} ({chosen}), {lead}; {figures}."
     best = table.iloc[int(np.nanargmax(merit(run.ladder.scorer, table["score"])))]
     return (
         f"The best fixed grain is {best['grain']}, {_lead(run, best['learner'], best['grain'])}, "

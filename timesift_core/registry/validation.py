@@ -41,6 +41,9 @@ def is_factory(plugin: Any) -> bool:
 def validated(kind: Kind, plugin: Any) -> Any:
     """An instance of the plugin, which may be given as a class, once it meets its contract."""
     title = f"{kind.name} {getattr(plugin, 'name', None) or plugin!r}"
+    if inspect.isfunction(plugin) and plugin.__code__.co_argcount > len(plugin.__defaults__ or ()):
+        register = f"ts.register_{kind.name.replace(' ', '_')}"
+        raise PluginError(f"A bare function is no {kind.name}. Name it with {register} first.")
     if is_factory(plugin):
         try:
             plugin = plugin()

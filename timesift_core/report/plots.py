@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from timesift_core.binning.check import RecordCheck
-from timesift_core.data.errors import TimesiftError
+from timesift_core.data.errors import TimesiftError, check_choice
 from timesift_core.explain.permutation import PermutationTest
 from timesift_core.procedures.ladder import Ladder
 from timesift_core.procedures.run import Run
@@ -46,5 +46,9 @@ def plot(result: Any, ax: "Axes | None" = None, **properties: Any) -> "Axes":
     drawn: Axes | None = draw(result, ax) if draw else next(filter(None, offers), None)
     if drawn is None:
         raise TimesiftError(f"There is no plot for this {type(result).__name__}.")
+    for name in properties:
+        check_choice(
+            "axes property", name, [each[4:] for each in dir(drawn) if each.startswith("set_")]
+        )
     drawn.set(**properties)
     return drawn

@@ -46,7 +46,7 @@ def select_columns(table: pd.DataFrame, wanted: Any, exclude: Iterable[Any] = ()
     taken = {_plain(name) for name in exclude}
     free = [name for name in table.columns if _plain(name) not in taken]
     chosen = []
-    for pattern in [wanted] if isinstance(wanted, str) else wanted:
+    for pattern in wanted if np.iterable(wanted) and not isinstance(wanted, str) else [wanted]:
         matches = []
         if not has_column(table, pattern):
             matches = [name for name in free if fnmatch.fnmatchcase(_plain(name), _plain(pattern))]
@@ -121,6 +121,16 @@ def parse_numbers(
     distinct = distinct.replace(_WORDS) if words else distinct
     numbers = pd.to_numeric(distinct, errors="coerce").to_numpy(float, na_value=np.nan)
     return numbers[codes], (np.isnan(numbers) & ~distinct.isin(BLANKS).to_numpy())[codes]
+
+
+def refuse_missing_codes(values: Array, where: str) -> None:
+    """Stop at a -9999 among far milder numbers, which would otherwise be fitted as data."""
+    coded = np.isin(values, (-999, -999.9, -9999, -9999.9, -99999))
+    if coded.any() and not (values[~coded] < -500).any():
+        raise TimesiftError(
+            f"{where} holds {values[coded][0]:g}, which looks like a code for a missing value. "
+            "Leave those cells blank."
+        )
 
 
 def id_text(value: Any) -> str:

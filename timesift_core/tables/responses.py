@@ -9,7 +9,7 @@ import pandas as pd
 from timesift_core.contracts.head import Head
 from timesift_core.data.errors import TimesiftError, counted
 from timesift_core.data.response import Response, match_names
-from timesift_core.tables.columns import as_numbers, id_text
+from timesift_core.tables.columns import as_numbers, id_text, refuse_missing_codes
 
 
 def as_response(
@@ -50,6 +50,7 @@ def _as_table(values: Any, units: Sequence[str] | None, names: tuple[str, str]) 
 
 def _check(y: Response, head: Head) -> None:
     for name, values in zip(y.variables, y.values.T):
+        refuse_missing_codes(values, f"Response {name!r}")
         observed = np.flatnonzero(~np.isnan(values))
         with np.errstate(invalid="ignore"):
             bad = observed[~(np.isfinite(values[observed]) & head.valid(values[observed]))]

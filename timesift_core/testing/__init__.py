@@ -13,7 +13,7 @@ from typing import Any
 from timesift_core.contracts.plugin import label_of
 from timesift_core.data.errors import PluginError, check_choice
 from timesift_core.registry.discovery import lacking, packs
-from timesift_core.registry.lookup import adapted
+from timesift_core.registry.lookup import adapted, find
 from timesift_core.registry.validation import validated
 from timesift_core.storage.plugins import kind_of
 from timesift_core.testing import learner_checks, metric_checks, other_checks
@@ -39,8 +39,8 @@ _BY_KIND: dict[str, Callable[[Any], Iterable[Check]]] = {
 
 
 def checks_for(plugin: Any) -> list[tuple[Any, Check]]:
-    """(instance, check) for each check that applies to a plugin or its class."""
-    plugin = adapted(plugin)
+    """(instance, check) for each check that applies to a plugin, its class or its name."""
+    plugin = find(None, plugin).plugin if isinstance(plugin, str) else adapted(plugin)
     if (kind := kind_of(plugin)) is None:
         raise PluginError(f"{plugin!r} has none of fit, score, valid, reduce and split to check.")
     instance = validated(kind, plugin)

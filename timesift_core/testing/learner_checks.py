@@ -54,7 +54,9 @@ def _fit_and_predict(learner: Learner, task: Training, x: TimesiftMatrix) -> Arr
 
 def _through_the_engine(learner: Learner, task: Training, x: TimesiftMatrix) -> Array:
     try:
-        return fit_part(learner, task, np.arange(task.y.shape[1])).predict(x, task.head)
+        return fit_part(learner, task, np.arange(task.y.shape[1])).predict(
+            x, task.head, task.variables
+        )
     except Exception as error:
         raise ConformanceError(
             f"{learner.name}: with the {task.head.loss} loss, {error}. Mend that, or remove the "

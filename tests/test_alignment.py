@@ -1,0 +1,82 @@
+"""Inputs that could be matched up wrongly without anyone noticing."""
+
+import attrs
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import timesift_core as ts
+from support import fit_ridge, predict_ridge, ridge, run_on
+
+
+def test_whole_numbered_ids_are_never_confused_with_row_numbers():
+    y = pd.DataFrame({"sp": np.arange(12) % 2}, np.arange(12)[::-1])
+    sites = pd.Series(np.arange(12) // 3)
+    with pytest.raises(ts.TimesiftError, match="ids or row numbers"):
+        ts.fold_map(y, 2, group=sites)
+    assert ts.fold_map(y, 2, group=sites.rename_axis("id")).group[0] == "3"
+    assert ts.fold_map(y, 2, group=sites.to_numpy()).group[0] == "0"
+    with pytest.raises(ts.TimesiftError, match="'12'"):
+        ts.fold_map(y, 2, group=sites.set_axis(np.arange(1, 13)))
+
+
+def test_labelled_output_of_plugins_aligns_by_name(sim, x, folds):
+    def predict(model, x):
+        return pd.DataFrame(predict_ridge(model, x), list(x.units), sim.y.columns).iloc[::-1, ::-1]
+
+    one, other = (
+        ts.grain_ladder(x, sim.y, each, folds)
+        for each in (ridge, ts.learner("l", fit_ridge, predict))
+    )
+    assert_allclose(one.score, other.score)
+    assert ts.roc_auc(sim.y["v01"], sim.y["v01"][::-1]) == 1
+    ts.register_fold_scheme("sorted", lambda targets: targets.table["year"].sort_values(), ["year"])
+    run = run_on(sim, sim.y.reset_index().assign(year=[9, 10, 11] * 40), resampling="sorted")
+    assert_array_equal(run.folds.fold, [1, 2, 3] * 40)
+
+
+def test_a_later_download_does_not_lengthen_a_partial_bin(sim):
+    early, targets = sim.readings[sim.readings["time"] < "2021-12-10 12:00"], sim.y.reset_index()
+    run = run_on(attrs.evolve(sim, readings=early), sift="month")
+    assert_allclose(run.predict(targets, sim.readings), run.predict(targets, early))
+
+
+@pytest.mark.filterwarnings("ignore::timesift_core.TimesiftWarning")
+def test_one_plots_gap_is_filled_from_all_the_loggers_given(sim):
+    table, targets = sim.readings, sim.y.reset_index()
+    holed = table[
+        ~((table["unit"] == "d001u00001") & table["time"].between("2021-10-01", "2021-10-12"))
+    ]
+    run = run_on(sim, gaps="fill", n_inner=None)
+    assert_allclose(run.predict(targets[:1], holed), run.predict(targets, holed)[:1], atol=1e-6)
+    assert ts.check_records(holed, "unit", gaps="fill").ok
+
+
+def test_folds_that_part_a_loggers_targets_say_so(sim):
+    targets = pd.concat(
+        [sim.y.reset_index().assign(round=at) for at in range(3)], ignore_index=True
+    )
+    with pytest.warns(ts.TimesiftWarning, match="part the targets of 120 loggers"):
+        run = run_on(sim, targets, resampling=ts.grouped_cv("round"), n_inner=None)
+    assert run.predict(targets[130:132], sim.readings).index.tolist() == [130, 131]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"static": ["slope"]}, "'slope' holds -9999"),
+        ({"y": "slope", "response": "continuous"}, "'slope' holds -9999"),
+        ({"static": pd.Index(["visit"])}, "holds dates"),
+        ({"y": 101}, "no column 101"),
+        ({"metric": lambda y, p: 0}, "register_metric"),
+        ({"resampling": 5}, r"ts.cv\(v=5\)"),
+        ({"cache": True}, "folder's path"),
+    ],
+)
+def test_slips_get_a_clear_error(sim, options, message):
+    targets = sim.y.reset_index().assign(
+        slope=[-9999, *range(119)], visit=pd.Timestamp("2022-01-01")
+    )
+    with pytest.raises(ts.TimesiftError, match=message):
+        run_on(sim, **{"targets": targets, "y": ["v01"], **options})
