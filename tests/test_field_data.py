@@ -140,6 +140,10 @@ def test_a_messy_record_scores_as_the_clean_one():
 def test_a_plot_without_a_logger_stops_a_run_and_a_spare_logger_does_not(sim):
     targets = sim.y.reset_index()
     assert run_on(sim, targets[5:]).repairs["problem"].tolist() == ["no plot"] * 5
+    junk = pd.DataFrame({"unit": ["spare"], "time": sim.readings["time"][0], "reading": "n.d."})
+    assert run_on(
+        attrs.evolve(sim, readings=pd.concat([sim.readings, junk])), x="reading"
+    ).beats_chance
     with pytest.raises(ts.RecordError, match="looks like 'd001u00001'"):
         run_on(sim, targets.replace("d001u00001", "D001U00001"))
 

@@ -158,6 +158,10 @@ def record_from(
         raise TimesiftError("The table of readings has no rows.")
     ids, clock = column(table, id), column(table, time)
     names, start, stop, codes = _unit_ranges(ids)
+    kept = np.array([wanted is None or name in wanted for name in names])
+    if kept.any() and not kept.all():  # what is wrong in the others' rows must stop nothing
+        own = record_from(table[kept[factorise_ids(ids)[0]]], id, time, sensors, rules)
+        return attrs.evolve(own, problems=(*own.problems, *_spare(names[~kept])))
     times = as_times(clock, rules.date_order)
     zone = binning_zone(times.tz, rules.tz, rules.written_in)
     instants = written_instants(times, rules.written_in, table[[ids.name, *sensors]], place(clock))
@@ -168,7 +172,6 @@ def record_from(
         bits = read_only(array).view(np.int64)
         return kernels.group_by_unit(codes, start, bits).view(array.dtype)
 
-    kept = np.array([wanted is None or name in wanted for name in names])
     cleaner = Cleaner(names[kept].tolist(), zone, rules.duplicates == "mean", rules.missing)
     series = tuple(
         cleaner.clean(
@@ -176,13 +179,16 @@ def record_from(
         )
         for name in sensors
     )
-    spare = [Problem("no plot", name, "its readings are not used") for name in names[~kept]]
     piece = Piece(np.arange(kept.sum()), series)
     naive_zone = as_zone(rules.written_in) or (None if times.tz is None else zone)
-    problems = (*cleaner.problems, *spare)
+    problems = (*cleaner.problems, *_spare(names[~kept]))
     return Record(
         tuple(cleaner.units), tuple(map(str, sensors)), zone, [piece], problems, naive_zone
     )
+
+
+def _spare(loggers: Array) -> list[Problem]:
+    return [Problem("no plot", name, "no target reads this logger") for name in loggers]
 
 
 def require_readings(record: Record, wanted: Collection[str] | None) -> None:

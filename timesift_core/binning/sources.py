@@ -1,5 +1,6 @@
 """From whatever holds the readings to a record: a table, long or wide, or logger exports."""
 
+import contextlib
 import os
 from collections.abc import Collection, Iterator
 from functools import partial
@@ -45,68 +46,79 @@ def read_record(
     """The cleaned record of the `wanted` units. If `dated`, units need not share a period."""
     batches = _batches(data, rules)
     table, whole = _first_piece(batches)
-    time = column_name(
-        table, time if time and has_column(table, time) else _fallback(table, time, "time")
-    )
-    named = has_column(table, id) or (has_column(table, "id") and (id is None or bool(wanted)))
-    if not named and (id is None or set(map(id_text, table.columns)) & set(wanted or ())):
+    time = _time_column(table, time)
+    if (own_id := _id_column(table, id, wanted)) is None:
         lengthen = partial(_lengthened, time=time, value=value, rules=rules)
-        table, batches, id, time, value = (
-            lengthen(table),
-            map(lengthen, batches),
-            "id",
-            "time",
-            None,
-        )
+        table, batches = lengthen(table), map(lengthen, batches)
+        own_id, time, value = "id", "time", None
     elif value == (_UNNAMED,) and not has_column(table, _UNNAMED):
         value = None  # the run was fitted on a wide table, whose sensor has no name
-    id = column_name(table, "id" if named and not has_column(table, id) else id)
-    sensors, passed = _sensors(table, value, [id, time])
-
-    def clean(part: pd.DataFrame, units: Collection[str] | None = wanted) -> Record:
-        if not sensors:
-            raise TimesiftError("The readings have no numeric column besides the id and the time.")
-        absent = dict.fromkeys(set(sensors) - set(part.columns), np.nan)
-        return record_from(part.assign(**absent), id, time, sensors, rules, units)
-
+    sensors, passed = _sensors(table, value, [own_id, time])
+    columns = _Columns(own_id, time, sensors, rules)
     if whole:
-        record = clean(table)
-        spare = [each.unit for each in record.problems if each.problem == "no plot"]
-        if (
-            rules.gaps == "fill"
-            and spare
-            and (donors := clean(table, set(spare))).extents[..., 3].any()
-        ):
-            record = attrs.evolve(record, donors=donors)
+        record = columns.with_donors(table, wanted)
     else:
-        spill, batches = Spill(), chain([table], batches)
+        batches = chain([table], batches)
         del table
-        for batch in batches:
-            if value is None:  # a later logger model may bring another sensor
-                sensors += [
-                    name for name in _sensors(batch, None, [id, time])[0] if name not in sensors
-                ]
-            spill.add(batch, column_name(batch, id))
-        record = record_in_pieces(spill, clean)
+        record = columns.in_pieces(batches, wanted, more_sensors=value is None)
+    require_readings(record, wanted)
     unused = [
         Problem("unused column", "", f"{name!r} is not numeric")
         for name in passed
         if name not in sensors
     ]
-    require_readings(record, wanted)
-    lacking = sorted(set(wanted or ()) - set(record.units))
-    spare = [each.unit for each in record.problems if each.problem == "no plot"]
-    hint = lookalike_hint(lacking, spare).rstrip(".")
-    unused += [
-        Problem(
-            "no logger",
-            name,
-            f"no readings{hint and '.'}{hint}" if repr(name) in hint else "no readings",
-        )
-        for name in lacking
-    ]
-    record = attrs.evolve(record, problems=(*record.problems, *unused))
+    record = attrs.evolve(
+        record, problems=(*record.problems, *unused, *_without_logger(record, wanted))
+    )
     return with_oddities(record, rules.gaps != "refuse", dated)
+
+
+@attrs.frozen
+class _Columns:
+    """The parts that a long table's columns play."""
+
+    id: Any
+    time: Any
+    sensors: list[Any]
+    rules: Rules
+
+    def clean(self, table: pd.DataFrame, wanted: Collection[str] | None) -> Record:
+        if not self.sensors:
+            raise TimesiftError("The readings have no numeric column besides the id and the time.")
+        absent = dict.fromkeys(set(self.sensors) - set(table.columns), np.nan)
+        return record_from(
+            table.assign(**absent), self.id, self.time, self.sensors, self.rules, wanted
+        )
+
+    def with_donors(self, table: pd.DataFrame, wanted: Collection[str] | None) -> Record:
+        record = self.clean(table, wanted)
+        if self.rules.gaps == "fill" and (spare := _without_plot(record)):
+            with contextlib.suppress(TimesiftError):  # a logger with no plot never stops a run
+                donors = self.clean(table, set(spare))
+                return attrs.evolve(record, donors=donors if donors.extents[..., 3].any() else None)
+        return record
+
+    def in_pieces(
+        self, batches: Iterator[pd.DataFrame], wanted: Collection[str] | None, more_sensors: bool
+    ) -> Record:
+        spill = Spill()
+        for batch in batches:
+            if more_sensors:  # a later logger model may bring another
+                found = _sensors(batch, None, [self.id, self.time, *self.sensors])[0]
+                self.sensors.extend(found)
+            spill.add(batch, column_name(batch, self.id))
+        return record_in_pieces(spill, partial(self.clean, wanted=wanted))
+
+
+def _without_plot(record: Record) -> list[str]:
+    return [each.unit for each in record.problems if each.problem == "no plot"]
+
+
+def _without_logger(record: Record, wanted: Collection[str] | None) -> list[Problem]:
+    lacking = sorted(set(wanted or ()) - set(record.units))
+    hint = lookalike_hint(lacking, _without_plot(record)).rstrip(".")
+    details = (f"no readings.{hint}" if repr(name) in hint else "no readings" for name in lacking)
+    return [Problem("no logger", name, detail) for name, detail in zip(lacking, details)]
 
 
 def _batches(data: Any, rules: Rules) -> Iterator[pd.DataFrame]:
@@ -135,15 +147,23 @@ def _first_piece(batches: Iterator[pd.DataFrame]) -> tuple[pd.DataFrame, bool]:
     return taken[0] if len(taken) == 1 else pd.concat(taken), True
 
 
-def _fallback(table: pd.DataFrame, asked: str | None, usual: str) -> Any:
+def _time_column(table: pd.DataFrame, asked: str | None) -> Any:
     """Logger exports always call their columns `id` and `time`, whatever the user calls them."""
-    if (
-        list(table.columns[:2]) == ["id", "time"]
-        and "file" not in table.attrs
-        and table["time"].dtype.kind == "M"
-    ):
-        return usual
-    return asked or (usual if has_column(table, usual) else table.columns[0])
+    if asked and has_column(table, asked):
+        return column_name(table, asked)
+    if list(table.columns[:2]) == ["id", "time"] and table["time"].dtype.kind == "M":
+        return "time"
+    return column_name(table, asked or ("time" if has_column(table, "time") else table.columns[0]))
+
+
+def _id_column(table: pd.DataFrame, asked: str | None, wanted: Collection[str] | None) -> Any:
+    """None for a wide table, whose columns are named for the loggers."""
+    if has_column(table, asked):
+        return column_name(table, asked)
+    if has_column(table, "id") and (asked is None or wanted):
+        return column_name(table, "id")
+    wide = asked is None or not set(map(id_text, table.columns)).isdisjoint(wanted or ())
+    return None if wide else column_name(table, asked)
 
 
 def _lengthened(table: pd.DataFrame, time: str, value: Any, rules: Rules) -> pd.DataFrame:

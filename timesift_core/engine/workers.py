@@ -1,5 +1,6 @@
 """Runs jobs on threads or processes, one core each, under one progress bar."""
 
+import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -73,7 +74,8 @@ def _run_if_light(work: Sequence[Work], pending: list[int], workers: int, done: 
     """Run jobs here, lightest first, for as long as the rest look too quick to ship."""
     left, spent, size = sum(cost(work[at]) for at in pending), 0.0, 0.0
     while pending:
-        trial = spent < _TRIAL_SECONDS and not work[pending[-1]][1].learner.needs
+        loaded = all(name in sys.modules for name in work[pending[-1]][1].learner.needs)
+        trial = spent < _TRIAL_SECONDS and loaded
         light = size > 0 and left * spent / size < _POOL_SECONDS
         if not (trial or light or workers == 1 or (len(pending) == 1 and not size)):
             return
