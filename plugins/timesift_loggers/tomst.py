@@ -2,7 +2,6 @@
 
 import re
 from pathlib import Path
-from typing import Any
 
 import attrs
 import numpy as np
@@ -16,8 +15,9 @@ _ROW = re.compile(
     r'\1[" ]*-?\d+[" ]*(?:\1[^;\t\n]*?){6}',  # zone, then six more fields
     re.M,
 )
-_SENSORS = {"T1": (3, -60, 85), "T2": (4, -60, 85), "T3": (5, -60, 85), "moisture": (6, 0, 4095)}
-"""Each sensor's column and range. The error codes (-200, -100, 65336) all lie outside it."""
+_SENSORS = {"T1": (-60, 85), "T2": (-60, 85), "T3": (-60, 85), "moisture": (0, 4095)}
+"""Each sensor's range. The error codes (-200, -100, 65336) all lie outside it."""
+_DOTTED = re.compile(r"^(\d\d)\.(\d\d)\.(\d{4})$")
 
 
 @attrs.frozen
@@ -36,44 +36,30 @@ class Tomst(ts.Reader):
         )
 
     def read(self, path: Path, date_order: str | None) -> pd.DataFrame:
+        from timesift_loggers.tomst_rows import parse
+
         data = path.read_bytes()
         first = _ROW.search(data[:8192].decode("utf-8-sig", "replace"))
         assert first is not None
-        table = _table(data, first[1], first.string.count("\n", 0, first.start()))
-        written = table["f1"].to_pandas().rename("time")
+        skipped = first.string.count("\n", 0, first.start())
+        data = data.split(b"\n", skipped)[-1] + b"\n"
+        when, values, places, fault = parse(np.frombuffer(data, np.uint8), ord(first[1]))
+        if fault:
+            row = data.split(b"\n", fault)[fault - 1][:80].decode(errors="replace").strip()
+            raise ts.TimesiftError(
+                f"{path.name}, line {skipped + fault}: {row!r} is no TOMST row of index, time, "
+                "zone, three temperatures and moisture. Mend or delete that line."
+            )
+        dates = [data[start:stop].decode() for start, stop in places.tolist()]
+        if date_order is None and _DOTTED.match(dates[0]):  # dates with dots come from day-first locales
+            dates = [_DOTTED.sub(r"\3-\2-\1", date) for date in dates]
+        written = pd.Series(dates, np.searchsorted(when[:, 0], range(len(dates))), name="time")
         written.attrs["file"] = path.name
-        # Dates with dots come from day-first locales.
-        order = date_order or ("dmy" if first[3] == "." and len(first[2]) == 10 else None)
-        times = ts.as_times(written, order, unbroken=True)
-        sensors = {}
-        for name, (column, low, high) in _SENSORS.items():
-            values = table[f"f{column}"].to_numpy()
-            sensors[name] = np.where((values >= low) & (values <= high), values, np.nan)
+        days = ts.as_times(written, date_order, unbroken=True).to_numpy("M8[us]")
+        times = pd.DatetimeIndex(
+            days[when[:, 0]] + (when[:, 1] * 1_000_000).view("m8[us]"), tz="UTC"
+        )
+        for own, (low, high) in zip(values, _SENSORS.values()):
+            own[(own < low) | (own > high)] = np.nan
         serial = re.search(r"\d{8}", path.stem)
-        return frame(serial[0] if serial else path.stem, times.tz_localize("UTC"), sensors)
-
-
-def _table(data: bytes, separator: str, skipped: int) -> Any:
-    import pyarrow as pa
-    from pyarrow import csv
-
-    def on_misfit(row: Any) -> str:
-        return "error" if row.text.strip(f"{separator} ") else "skip"
-
-    types = {"f1": pa.large_string()} | {f"f{at}": pa.float64() for at, _, _ in _SENSORS.values()}
-    table = csv.read_csv(
-        pa.BufferReader(data),
-        csv.ReadOptions(
-            skip_rows=skipped, autogenerate_column_names=True, use_threads=False, block_size=1 << 24
-        ),
-        csv.ParseOptions(delimiter=separator, invalid_row_handler=on_misfit),
-        csv.ConvertOptions(
-            column_types=types,
-            include_columns=list(types),
-            strings_can_be_null=True,
-            decimal_point=","
-            if separator != "," and b"," in data.split(b"\n", skipped)[-1]
-            else ".",
-        ),
-    )
-    return table.filter(table["f1"].is_valid()) if table["f1"].null_count else table
+        return frame(serial[0] if serial else path.stem, times, dict(zip(_SENSORS, values)))

@@ -235,6 +235,8 @@ def _():
     for serial in range(200):
         (folder / f"data_{94_000_000 + serial}_0.csv").write_text(text)
 
+    ts.read_loggers(next(folder.iterdir()))
+
     def loop():
         tables = [
             pd.read_csv(file, sep=";", header=None).assign(id=file.stem)

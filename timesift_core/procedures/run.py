@@ -27,7 +27,8 @@ from timesift_core.procedures.wording import describe_run, verdict
 
 ENSEMBLE = "ensemble|ensemble"
 SPREADS = ("spread", "cv", "lower", "upper")
-TYPES = ("response", "presence", "extrapolation", *SPREADS)
+PRESENCE = ("presence", "binary")
+TYPES = ("response", *PRESENCE, "extrapolation", *SPREADS)
 
 
 @attrs.frozen(eq=False)
@@ -190,8 +191,8 @@ class Run(Printed):
 
         Args:
             candidate: An arm, "selected" or "ensemble"; the ensemble if the run has one.
-            type: "response" gives probabilities or means. "presence" gives 0 and 1, at a cut
-                that `rule` learns from the held-out predictions. "spread" is the ensemble
+            type: "response" gives probabilities or means. "presence", or "binary", gives 0 and 1,
+                at a cut that `rule` learns from the held-out predictions. "spread" is the ensemble
                 members' sd, "cv" its ratio to their mean, "lower" and "upper" their 95% limits.
                 "extrapolation" is the share of a target's predictors outside the training range.
             rules: Replace the run's reading rules, such as `gaps` or `written_in`.
@@ -259,7 +260,7 @@ class Predictor:
 
     def check(self, type: str) -> None:
         check_choice("type", type, TYPES)
-        if type == "presence" and self.ladder.design.head.loss != "cross_entropy":
+        if type in PRESENCE and self.ladder.design.head.loss != "cross_entropy":
             raise TimesiftError(f"A {self.ladder.response!r} response has no presence to predict.")
         if type in SPREADS and self.stack is None:
             raise TimesiftError(f"type={type!r} reads an ensemble's members, not one candidate.")
@@ -274,4 +275,4 @@ class Predictor:
         if self.stack and type in SPREADS:
             return self.stack.spread(members, self.ladder.design.head.bounds)[type]
         combined = self.combine(members)
-        return (combined >= self.cuts(rule)).astype(int) if type == "presence" else combined
+        return (combined >= self.cuts(rule)).astype(int) if type in PRESENCE else combined
