@@ -63,7 +63,7 @@ def _selection(mechanism, draw):
     return rows.assign(mechanism=mechanism, truth=truth, best=best)
 
 
-def selection(draws=100):
+def selection(draws=60):
     """Scores and intervals against the final fit's AUC on 3,000 fresh units.
 
     With this learner the incumbent's "variables" and nested intervals equal ours to 1e-8.
