@@ -51,7 +51,9 @@ class Tomst(ts.Reader):
                 "zone, three temperatures and moisture. Mend or delete that line."
             )
         dates = [data[start:stop].decode() for start, stop in places.tolist()]
-        if date_order is None and _DOTTED.match(dates[0]):  # dates with dots come from day-first locales
+        if date_order is None and _DOTTED.match(
+            dates[0]
+        ):  # dates with dots come from day-first locales
             dates = [_DOTTED.sub(r"\3-\2-\1", date) for date in dates]
         written = pd.Series(dates, np.searchsorted(when[:, 0], range(len(dates))), name="time")
         written.attrs["file"] = path.name

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
@@ -32,23 +32,6 @@ def _one_thread() -> Iterator[None]:
         torch.set_num_threads(before)
 
 
-def _device(control: ts.TrainControl) -> torch.device:
-    auto = "cuda" if torch.cuda.is_available() else "cpu"
-    return torch.device(auto if control.device == "auto" else control.device)
-
-
-@contextmanager
-def _repeatable(device: torch.device) -> Iterator[None]:
-    """On a GPU: deterministic convolutions, on a stream of their own, as recording needs."""
-    if device.type != "cuda":
-        yield
-        return
-    stream = torch.cuda.Stream(device)  # type: ignore[no-untyped-call]
-    with torch.backends.cudnn.flags(enabled=True, deterministic=True), torch.cuda.stream(stream):
-        yield
-    stream.synchronize()
-
-
 def outputs(network: "Network", x: ts.TimesiftMatrix) -> ts.Array:
     layers = Layers(
         [torch.from_numpy(np.require(each, requirements="W")) for each in network.tensors]
@@ -70,7 +53,8 @@ class _Trainer:
     def __init__(
         self, network: "Network", task: ts.Training, control: ts.TrainControl, seed: int
     ) -> None:
-        self.device = _device(control)
+        auto = "cuda" if torch.cuda.is_available() else "cpu"
+        self.device = torch.device(auto if control.device == "auto" else control.device)
         self.network, self.control, self.loss_name = network, control, task.head.loss
         self.layers = Layers([], torch.Generator(self.device).manual_seed(seed))
         y, origin, unit = np.nan_to_num(task.y), network.origin, network.unit
@@ -84,8 +68,6 @@ class _Trainer:
             self.loss(self.rows(np.arange(2)))
         self.learnt = [each for each in self.layers.tensors if each.requires_grad]
         self.moments = [[torch.zeros_like(each) for each in self.learnt] for _ in range(2)]
-        self._rate = torch.zeros((), device=self.device)
-        self._graphs: dict[int, tuple[Any, Tensor]] = {}
         self.steps = [torch.zeros((), device=self.device) for _ in self.learnt]
 
     def rows(self, positions: ts.Array) -> Tensor:
@@ -111,30 +93,6 @@ class _Trainer:
         return (losses * self.weights[rows]).mean()
 
     def step(self, rows: Tensor, rate: float) -> None:
-        """On a GPU a step is hundreds of tiny kernels, so it is recorded once and replayed."""
-        if self.device.type != "cuda":
-            self._update(rows, rate)
-            return
-        self._rate.fill_(rate)
-        if len(rows) not in self._graphs:
-            self._update(rows, self._rate)  # lets the libraries set themselves up
-            self._graphs[len(rows)] = self._record(rows.clone())
-            return
-        graph, recorded_rows = self._graphs[len(rows)]
-        recorded_rows.copy_(rows)
-        graph.replay()
-
-    def _record(self, rows: Tensor) -> tuple[Any, Tensor]:
-        graph: Any = torch.cuda.CUDAGraph()
-        graph.register_generator_state(self.layers.generator)
-        graph.capture_begin(capture_error_mode="thread_local")
-        try:
-            self._update(rows, self._rate)
-        finally:
-            graph.capture_end()
-        return graph, rows
-
-    def _update(self, rows: Tensor, rate: float | Tensor) -> None:
         gradients = torch.autograd.grad(self.loss(rows), self.learnt)
         # The fused update walks memory, so each gradient must be laid out as its tensor is.
         laid_out = [
@@ -183,7 +141,7 @@ def train(network: "Network", task: ts.Training, control: ts.TrainControl) -> li
     rows = np.flatnonzero(~held_back)
     batches = max(1, min(math.ceil(len(rows) / control.batch_size), len(rows) // 2))
     frozen_from = math.floor(_AVERAGE_FROM * control.epochs) if control.swa else control.epochs
-    with _one_thread(), _repeatable(_device(control)), torch.enable_grad():
+    with _one_thread(), torch.enable_grad():
         trainer = _Trainer(network, task, control, seed)
         layers, kept, averaged = trainer.layers, trainer.layers.tensors, 0
         best, best_epoch = math.inf, 0
