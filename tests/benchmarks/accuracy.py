@@ -46,7 +46,8 @@ class Stations(Study):
 
 def compare(name):
     settings = ARTICLE_NET if name == "elasticnet" else {}
-    real = [("stations", Stations(), ["month"])] if SHARED.exists() else []
+    grain = "season" if name == "additive" else "month"  # the incumbent needs more units for months
+    real = [("stations", Stations(), [grain])] if SHARED.exists() else []
     rows = []
     for data, study, grains in [*planted(name), *real]:
         for side, library in (("ours", ts), ("theirs", old)):
