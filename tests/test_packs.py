@@ -91,7 +91,7 @@ def test_a_learners_own_settings_override_the_control(sim, x):
 
 def test_calendar_channels_place_each_bin_in_the_year(x):
     bound = ts.bind_channels(x["day"], ts.calendar_channels(x["day"]))
-    angle = 2 * np.pi * (pd.to_datetime(bound.bins).dayofyear - 0.5) / 365
+    angle = 2 * np.pi * (pd.to_datetime(bound.bins).day_of_year - 0.5) / 365
     assert bound.channels == ("mean", "year_sin", "year_cos")
     assert_allclose(bound.values[7, :, 1:], np.c_[np.sin(angle), np.cos(angle)], atol=1e-9)
     with pytest.raises(ts.TimesiftError, match="different bins"):

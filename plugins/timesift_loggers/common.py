@@ -1,6 +1,7 @@
 """What the readers share."""
 
 import csv
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +24,7 @@ def rows_of(lines: list[str], separator: str) -> list[list[str]]:
 
 def cells_of(path: Path, rows: list[list[str]]) -> pd.DataFrame:
     """Rows of any length as a table of text. Missing cells are ''."""
-    cells = pd.DataFrame(rows, dtype=object).fillna("")
+    cells = pd.DataFrame(dict(enumerate(zip_longest(*rows, fillvalue=""))), dtype=object)
     if cells.empty:
         raise ts.NoReadings(f"{path.name} holds no readings.")
     cells.attrs["file"] = path.name
