@@ -140,3 +140,14 @@ def test_every_learner_copes_with_degenerate_training_sets(name):
                     learner, matrix_of(table), y, heads[loss], ts.train_control(epochs=1), n_jobs=1
                 )
                 assert np.isfinite(fit.predict(matrix_of(table + 1))).all()
+
+
+def test_a_forest_splits_between_neighbouring_floats():
+    low = np.nextafter(np.float32(1), np.float32(2))
+    values = np.repeat(np.array([low, np.nextafter(low, np.float32(2))], float), 10)
+    x, y = matrix_of(np.r_[values, -values][:, None]), np.repeat([0, 1, 0, 0], 10)
+    assert_allclose(
+        ts.fit_learner("forest:trees=20,min_node=1", x, y, "continuous").predict(x)[:, 0],
+        y,
+        atol=0.1,
+    )

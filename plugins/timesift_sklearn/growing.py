@@ -61,7 +61,7 @@ def _best_split(
                 scale = below * (total_mass - below)
                 if gain * best_scale > best * scale and value > last:
                     best, best_scale, chosen = gain, scale, candidate
-                    threshold = (float(last) + float(value)) / 2
+                    threshold = (np.float64(last) + np.float64(value)) / 2
                 below, below_moment, last = below + mass[unit], below_moment + moment[unit], value
     return chosen, threshold
 
