@@ -1,5 +1,6 @@
 """The `timesift` command."""
 
+import gc
 import sys
 import warnings
 from typing import Any
@@ -30,9 +31,14 @@ def _note(message: Any, *_: Any, **__: Any) -> None:
 
 
 def main() -> None:
+    # Importing numba and matplotlib makes a great many lasting objects, which the collector would
+    # walk again and again, and once more on the way out.
+    gc.set_threshold(200_000)
     warnings.showwarning = _note
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app()
     except ts.TimesiftError as error:
         sys.exit(f"Error: {printable(as_options(str(error)))}")
+    finally:
+        gc.freeze()
