@@ -116,3 +116,7 @@ def test_written_text_is_no_formula_and_reads_back(tmp_path_factory, name):
     ts.write_folds(ts.Folds(np.array([1, 2]), [name, "z"]), path)
     assert pd.read_csv(path, dtype=str)["id"][0][0] not in "=+-@"
     assert ts.read_folds(path).units == (name, "z")
+
+
+def test_points_group_thousands_beside_decimal_commas():
+    assert_allclose(ts.as_numbers(pd.Series(["1,5", "1.200,5"])), [1.5, 1200.5])

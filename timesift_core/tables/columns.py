@@ -105,6 +105,8 @@ def parse_numbers(
         codes, found = pd.factorize(text.fillna(""))
     distinct = pd.Series(found).str.strip().str.lower().str.replace("\u2212", "-")
     distinct = distinct.str.replace(r"^([\d.,]+)-$", r"-\1", regex=True)
+    dotted = distinct.str.fullmatch(r"[+-]?[1-9]\d{0,2}(\.\d{3})+,\d+")
+    distinct = distinct.mask(dotted, distinct.str.replace(".", ""))
     commas = distinct[distinct.str.contains(",")]
     grouped = commas.str.fullmatch(_THOUSANDS)
     points = distinct.str.contains(r"\d\.\d").any()
