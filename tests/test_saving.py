@@ -12,6 +12,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
+import stored_results
 import timesift_core as ts
 from support import ROOT, command, fit_ridge, predict_ridge, ridge, run_on
 from timesift_core.registry.lookup import local_entries
@@ -92,6 +93,18 @@ def test_every_stored_format_still_opens(version):
             values,
             atol=1e-5,
         )
+
+
+@pytest.mark.filterwarnings("ignore::timesift_core.TimesiftWarning")
+@pytest.mark.parametrize("name", stored_results.MAKERS)
+@pytest.mark.parametrize("version", [1])
+def test_every_kind_of_stored_result_gives_its_figures(version, name):
+    path = STORED / f"format-{version}/{name}.timesift"
+    expected = json.loads(path.with_suffix(".json").read_text())
+    found = stored_results.figures(ts.load(path))
+    assert found.keys() == expected.keys()
+    for figure, values in expected.items():
+        assert found[figure] == pytest.approx(values, abs=1e-9, nan_ok=True), figure
 
 
 def test_results_are_kept_where_models_cannot_be(sim, tmp_path):
