@@ -27,7 +27,8 @@ from timesift_core.tables.columns import (
 )
 from timesift_core.tables.dates import as_times
 from timesift_core.tables.files import read_batches, read_table
-from timesift_core.tables.loggers import files_in, logger_frames, match_readers
+from timesift_core.tables.folders import files_in
+from timesift_core.tables.loggers import logger_frames, match_readers
 
 _UNNAMED = "value"
 IN_MEMORY_CELLS = 20_000_000

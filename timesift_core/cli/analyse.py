@@ -1,7 +1,7 @@
 """`timesift demo` and `timesift run`."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -11,8 +11,8 @@ from typer import Option
 import timesift_core as ts
 from timesift_core.cli import options
 from timesift_core.cli.options import items, with_rules
+from timesift_core.cli.outputs import Outputs
 from timesift_core.data.printing import printable
-from timesift_core.storage.atomic import check_folder, replacing
 
 _FILES = ["summary.csv", "scores.csv", "repairs.csv", "run.timesift", "report.html"]
 
@@ -20,18 +20,13 @@ _FILES = ["summary.csv", "scores.csv", "repairs.csv", "run.timesift", "report.ht
 def _finish(result: ts.Run, out: Path | None, test: "ts.PermutationTest | None" = None) -> None:
     print(*filter(None, [result, test]), sep="\n\n", end="\n\n", flush=True)
     if out:
-        # An earlier result is replaced only once all of the new one is written.
-        with ExitStack() as stack:
-            summary, scores, repairs, saved, page = (
-                stack.enter_context(replacing(out / name)) for name in _FILES
-            )
-            ts.write_table(
-                result.summary()[["grain", "learner", "score", "n_variable", "best"]], summary
-            )
-            ts.write_table(result.ladder.table, scores)
-            ts.write_table(result.repairs, repairs)
-            ts.save(result, saved)
-            ts.report(result, page, test)
+        with Outputs(out, _FILES).writing() as paths:
+            summary = result.summary()[["grain", "learner", "score", "n_variable", "best"]]
+            ts.write_table(summary, paths["summary.csv"])
+            ts.write_table(result.ladder.table, paths["scores.csv"])
+            ts.write_table(result.repairs, paths["repairs.csv"])
+            ts.save(result, paths["run.timesift"])
+            ts.report(result, paths["report.html"], test)
         print(f"Wrote {', '.join(_FILES)} to {out}\n")
     print(printable(result.verdict))
 
@@ -58,7 +53,7 @@ def _cluster(address: str | None) -> Iterator[None]:
 def demo(out: Annotated[Path | None, Option(help="A folder for the results.")] = None) -> None:
     """Plant a weekly signal in a simulated record, and find it."""
     if out:
-        check_folder(out)
+        Outputs(out, _FILES).check()
     sim = ts.simulate_records(200, "lag", 8, prevalence=0.3, auc=0.9, step_hours=6, seed=2)
     print(sim, end="\n\n")
     result = ts.timesift(
@@ -116,8 +111,7 @@ def run(
     jobs: options.Jobs = None,
 ) -> None:
     """Compare grains on a table of targets and their readings."""
-    check_folder(out)
-    options.check_not_an_input([out / name for name in _FILES], [targets, series])
+    Outputs(out, _FILES).check(series, targets, rules.get("plots"))
     if buffer and not coords:
         raise ts.TimesiftError("--buffer needs --coords.")
     if group and coords:

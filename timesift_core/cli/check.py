@@ -9,8 +9,8 @@ from typer import Option
 import timesift_core as ts
 from timesift_core.cli import options
 from timesift_core.cli.options import items, with_rules
+from timesift_core.cli.outputs import Outputs
 from timesift_core.report.style import off_screen
-from timesift_core.storage.atomic import check_folder, replacing
 
 
 @with_rules
@@ -25,13 +25,14 @@ def check(
     out: Annotated[Path | None, Option(help="A folder for problems.csv and coverage.png.")] = None,
 ) -> None:
     """List every problem of a record. Exits with 1 if any would stop a run."""
-    if out:
-        check_folder(out)
+    outputs = Outputs(out, ["problems.csv", "coverage.png"]) if out else None
+    if outputs:
+        outputs.check(series, targets, rules.get("plots"))
     found = ts.check_records(series, id, time, items(value) or None, targets, grain, **rules)
     print(options.as_options(repr(found)))
-    if out:
-        ts.write_table(found.problems, out / "problems.csv")
-        with off_screen(), replacing(out / "coverage.png") as scratch:
-            ts.plot(found).figure.savefig(scratch, dpi=130)  # type: ignore[union-attr]
+    if outputs:
+        with outputs.writing() as paths, off_screen():
+            ts.write_table(found.problems, paths["problems.csv"])
+            ts.plot(found).figure.savefig(paths["coverage.png"], dpi=130)  # type: ignore[union-attr]
     if not found.ok:
         raise typer.Exit(1)

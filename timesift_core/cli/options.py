@@ -8,8 +8,6 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from timesift_core.data.errors import TimesiftError
-
 Targets = Annotated[Path, Argument(help="A table with a row per target.")]
 Series = Annotated[Path, Argument(help="A table of readings, or a folder of logger exports.")]
 Id = Annotated[str | None, Option(help="The column that links targets to readings.")]
@@ -70,8 +68,3 @@ def as_options(message: str) -> str:
     names = "|".join([*_RULES, "recurring"])
     pattern = rf"\b({names})=(?:'([^']*)'|([\w.]+))"
     return re.sub(pattern, lambda m: f"--{m[1].replace('_', '-')} {m[2] or m[3]}", message)
-
-
-def check_not_an_input(outputs: list[Path], inputs: list[Path]) -> None:
-    for path in {each.resolve() for each in outputs} & {each.resolve() for each in inputs}:
-        raise TimesiftError(f"The output would replace the input {path.name!r}. Change --out.")

@@ -8,7 +8,7 @@ from typer import Argument, Option
 import timesift_core as ts
 from timesift_core.cli import options
 from timesift_core.cli.options import with_rules
-from timesift_core.storage.atomic import check_folder
+from timesift_core.cli.outputs import Outputs
 from timesift_core.tables.columns import as_ids, column
 
 
@@ -23,9 +23,9 @@ def predict(
     type: Annotated[str, Option(help="response, presence or spread.")] = "response",
 ) -> None:
     """Predict new targets with a saved run."""
-    check_folder(out.parent)
     run = run / "run.timesift" if run.is_dir() else run
-    options.check_not_an_input([out], [run, targets, series])
+    outputs = Outputs.one_file(out, series)
+    outputs.check(series, run, targets, rules.get("plots"))
     saved = ts.load(run)
     if not isinstance(saved, ts.Run):
         raise ts.TimesiftError(f"{str(run)!r} holds no run, and so no recipe for reading tables.")
@@ -34,5 +34,6 @@ def predict(
     keys = [name for name in (saved.recipe.target_time, saved.recipe.id) if name]
     for name in keys:
         predicted.insert(0, name, as_ids(column(table, name)))
-    ts.write_table(predicted, out)
+    with outputs.writing() as paths:
+        ts.write_table(predicted, paths[out.name])
     print(f"Wrote predictions for {len(predicted)} targets to {out}.")

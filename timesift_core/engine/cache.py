@@ -45,7 +45,7 @@ class Cache:
             return None
         own = job.seed, job.train, job.y, job.groups, job.variables, job.predict
         name = fingerprint(self._digests[id(x)], learner, own).hex()[:40]
-        return self.folder / name[:2] / name[2:]
+        return self.folder / name[:2] / f"{name[2:]}.timesift-fit"
 
     def get(self, path: Path, job: Job) -> Outcome | None:
         with contextlib.suppress(Exception):  # whatever is wrong with an entry, the fit runs again

@@ -14,27 +14,10 @@ from timesift_core.data.errors import TimesiftError, counted, listed, warn
 from timesift_core.registry.lookup import all_readers
 from timesift_core.tables.columns import as_ids, column, has_column, id_text
 from timesift_core.tables.files import read_table
+from timesift_core.tables.folders import files_in
 from timesift_core.tables.zones import as_zone, written_instants
 
 MAX_EXPORT_BYTES = 1 << 30
-
-
-def files_in(source: Any) -> list[Path]:
-    """The file, the files of a list, or all below a folder but the hidden ones."""
-    if isinstance(source, list | tuple):
-        return [file for each in source for file in files_in(each)]
-    path = Path(source)
-    if not path.exists():
-        raise TimesiftError(f"There is no file or folder {str(path)!r}.")
-    if not path.is_dir():
-        return [path]
-    below = (each for each in path.rglob("*") if each.is_file())
-    files = sorted(
-        each for each in below if not any(part[0] == "." for part in each.relative_to(path).parts)
-    )
-    if not files:
-        raise TimesiftError(f"The folder {str(path)!r} holds no files.")
-    return files
 
 
 def match_readers(files: Sequence[Path]) -> dict[Path, Reader]:
