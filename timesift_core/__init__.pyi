@@ -1,63 +1,80 @@
 # The public names. Each is imported on first use.
-from .binning.channels import bind_channels, calendar_channels
-from .binning.check import RecordCheck, check_records
-from .binning.matrices import grain_matrix, lookback_matrix
-from .binning.problems import RecordError
-from .binning.record import Rules
-from .binning.representations import grain, grains, lookback, lookbacks, multigrain, native
-from .binning.simulate import Simulation, simulate_records
+from timesift_records.calendars.representations import (
+    grain,
+    grains,
+    lookback,
+    lookbacks,
+    multigrain,
+    native,
+)
+from timesift_records.cleaning.problems import RecordError
+from timesift_records.cleaning.record import Rules
+from timesift_records.files.dates import as_times
+from timesift_records.files.fold_files import read_folds
+from timesift_records.files.logger_exports import read_loggers
+from timesift_records.files.tables import read_table
+from timesift_records.files.writing import write_folds, write_table
+from timesift_records.files.zones import as_zone
+from timesift_records.matrices.channels import bind_channels, calendar_channels
+from timesift_records.matrices.check import RecordCheck, check_records
+from timesift_records.matrices.matrices import grain_matrix, lookback_matrix
+from timesift_records.simulate import Simulation, simulate_records
+from timesift_study.explain.curves import response_curve
+from timesift_study.explain.inflation import implied_skill, tss_inflation
+from timesift_study.explain.occlusion import occlusion
+from timesift_study.explain.permutation import PermutationTest, permutation_test
+from timesift_study.report.page import report
+from timesift_study.report.plots import plot
+from timesift_study.report.style import (
+    PALETTE,
+    heat_map,
+    legend,
+    new_axes,
+    plain_text,
+    series_style,
+)
+from timesift_study.run.analyse import timesift
+from timesift_study.run.result import Run
+
 from .contracts.fold_scheme import FoldScheme, Targets
 from .contracts.head import CANONICAL, Head, activate
 from .contracts.hooks import hookimpl
 from .contracts.learner import BaseLearner, Learner, Model, TrainControl, Training, train_control
 from .contracts.metric import BatchMetric, Metric
-from .contracts.plugin import CONTRACT, setting
+from .contracts.plugin import CONTRACT
 from .contracts.reader import NoReadings, Reader
 from .contracts.section import Section
+from .contracts.settings import setting
 from .contracts.statistic import Bins, Statistic
-from .data.arrays import Array, correlation, expit, kernel, ratio
+from .contracts.stored import Stored
+from .data.arrays import Array, correlation, expit, ratio
+from .data.compiling import kernel
 from .data.errors import FitError, PluginError, TimesiftError, TimesiftWarning
 from .data.folds import Cells, Folds
 from .data.matrix import TimesiftMatrix
+from .data.numeric import as_numbers
 from .data.printing import Printed
 from .data.response import Response
 from .engine.cuts import Confusion, batch_cuts, decision_threshold, sweep
-from .engine.dealing import fold_map, inner_folds
 from .engine.fitting import Fit
-from .engine.functions import learner
-from .engine.registering import (
+from .engine.scoring import scorable_cells, score_predictions
+from .engine.splits import fold_map, inner_folds
+from .procedures.contrasts import grain_contrasts, paired_contrast
+from .procedures.ensembles import ensemble
+from .procedures.ladder import Ladder, ladder_of
+from .procedures.on_matrices import fit_learner, grain_ladder
+from .procedures.saving import load, save
+from .procedures.selection import Selection, select_grain
+from .procedures.tuning import tune
+from .registry.function_learner import learner
+from .registry.listing import fold_schemes, learners, metrics, plugins, responses, statistics
+from .registry.registering import (
     register_fold_scheme,
     register_learner,
     register_metric,
     register_response,
     register_statistic,
 )
-from .engine.runner import fit_learner
-from .engine.scoring import scorable_cells, score_predictions
-from .explain.curves import response_curve
-from .explain.inflation import implied_skill, tss_inflation
-from .explain.occlusion import occlusion
-from .explain.permutation import PermutationTest, permutation_test
-from .procedures.contrasts import grain_contrasts, paired_contrast
-from .procedures.ensemble import ensemble
-from .procedures.ladder import Ladder, grain_ladder, ladder_of
-from .procedures.one_call import timesift
-from .procedures.run import Run
-from .procedures.selection import Selection, select_grain
-from .procedures.tuning import tune
-from .registry.listing import plugins
-from .registry.lookup import fold_schemes, learners, metrics, responses, statistics
-from .report.page import report
-from .report.plots import plot
-from .report.saving import load, save
-from .report.style import PALETTE, heat_map, legend, new_axes, plain_text, series_style
-from .storage.tables import write_folds, write_table
-from .tables.columns import as_numbers
-from .tables.dates import as_times
-from .tables.files import read_table
-from .tables.fold_files import read_folds
-from .tables.loggers import read_loggers
-from .tables.zones import as_zone
 
 __all__ = [
     "CANONICAL",
@@ -92,6 +109,7 @@ __all__ = [
     "Selection",
     "Simulation",
     "Statistic",
+    "Stored",
     "Targets",
     "TimesiftError",
     "TimesiftMatrix",

@@ -27,3 +27,8 @@ def timesift_statistics() -> list[ts.Statistic | type[ts.Statistic]]:
 @ts.hookimpl
 def timesift_fold_schemes() -> list[type[ts.FoldScheme]]:
     return [cv, grouped_cv]
+
+
+@ts.hookimpl
+def timesift_defaults() -> dict[str, str]:
+    return {"response": "presence_absence", "fold scheme": "cv"}

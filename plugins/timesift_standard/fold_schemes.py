@@ -28,12 +28,13 @@ class cv(ts.FoldScheme):
     Args:
         v: The number of folds; by default ten, or as many as there are units to deal.
         by: A column, or a value per unit, to balance on instead.
+        seed: The run's, unless given.
     """
 
     name = "cv"
 
     v: int | None = ts.setting(None, 2, whole=True)
-    seed: int = ts.setting(1, 0)
+    seed: int | None = ts.setting(None, 0, whole=True)
     strata: int = ts.setting(5, 0)
     by: Any = None
     repeats: int = ts.setting(1, 1)
@@ -52,7 +53,7 @@ class cv(ts.FoldScheme):
             )
         by = _values(self.by, targets)
         return ts.fold_map(
-            targets.y, v, self.seed + targets.repeat, self.strata, by, targets.sources
+            targets.y, v, targets.seed_for(self.seed), self.strata, by, targets.sources
         )
 
 
@@ -63,13 +64,14 @@ class grouped_cv(ts.FoldScheme):
     Args:
         group: A column, or a label per unit; by default each logger is a group.
         v: The number of folds; by default ten, or as many as there are groups.
+        seed: The run's, unless given.
     """
 
     name = "grouped_cv"
 
     group: Any = None
     v: int | None = ts.setting(None, 2, whole=True)
-    seed: int = ts.setting(1, 0)
+    seed: int | None = ts.setting(None, 0, whole=True)
     repeats: int = ts.setting(1, 1)
 
     def columns(self) -> tuple[str, ...]:
@@ -80,4 +82,4 @@ class grouped_cv(ts.FoldScheme):
         if group is None:
             group = list(targets.y.units) if targets.sources is None else targets.sources
         v = _count(self.v, len(set(group.values() if isinstance(group, dict) else group)))
-        return ts.fold_map(targets.y, v, self.seed + targets.repeat, strata=1, group=group)
+        return ts.fold_map(targets.y, v, targets.seed_for(self.seed), strata=1, group=group)

@@ -39,9 +39,7 @@ class Sum(ts.Statistic):
     name = "sum"
 
     def reduce(self, bins: ts.Bins) -> ts.Array:
-        found = bins.summary
-        due = np.floor(bins.length * found.n / found.covered + 1e-3)
-        return np.asarray(found.sum * np.maximum(1, due / found.n))
+        return np.asarray(bins.summary.sum * np.maximum(1, bins.due / bins.summary.n))
 
 
 @attrs.frozen

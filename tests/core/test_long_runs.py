@@ -17,8 +17,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import timesift_core as ts
 from support import binned, command, fit_ridge, predict_ridge, readings, ridge, run_on
-from timesift_core.binning import sources
 from timesift_core.engine import workers
+from timesift_records.reading import sources
 
 SLOW_RUN = """
 import time, numpy as np, timesift_core as ts

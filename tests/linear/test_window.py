@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 
 import timesift_core as ts
 from support import matrix_of, ridge, run_on
-from timesift_core.explain.permutation import permuted_rows
+from timesift_study.explain.permutation import permuted_rows
 
 RNG = np.random.default_rng(0)
 DAYS = RNG.normal(size=(900, 80)) + RNG.normal(size=(900, 1))

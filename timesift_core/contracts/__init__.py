@@ -1,1 +1,45 @@
 """One typed protocol per plugin kind, and the hooks that deliver plugins."""
+
+from timesift_core.contracts.fold_scheme import FoldsLike
+from timesift_core.contracts.head import HeadLike
+from timesift_core.contracts.learner import (
+    FINEST,
+    Learner,
+    LearnerLike,
+    LearnersLike,
+    Pin,
+    TrainControl,
+)
+from timesift_core.contracts.metric import Metric, MetricLike, best_of, merit
+from timesift_core.contracts.reader import NoReadings, Reader
+from timesift_core.contracts.section import Section
+from timesift_core.contracts.settings import label_of, same_state, setting, settings_of
+from timesift_core.contracts.statistic import Statistic, StatisticLike, Summary
+from timesift_core.contracts.stored import Saving, Stored
+
+__all__ = [
+    "FINEST",
+    "FoldsLike",
+    "HeadLike",
+    "Learner",
+    "LearnerLike",
+    "LearnersLike",
+    "Metric",
+    "MetricLike",
+    "NoReadings",
+    "Pin",
+    "Reader",
+    "Saving",
+    "Section",
+    "Statistic",
+    "StatisticLike",
+    "Stored",
+    "Summary",
+    "TrainControl",
+    "best_of",
+    "label_of",
+    "merit",
+    "same_state",
+    "setting",
+    "settings_of",
+]

@@ -1,12 +1,13 @@
 """The fold scheme: which units are held out together."""
 
 from abc import abstractmethod
-from typing import Protocol
+from typing import Protocol, TypeAlias
 
 import attrs
 import pandas as pd
 
 from timesift_core.contracts.plugin import Plugin
+from timesift_core.data.alignment import PerUnit
 from timesift_core.data.arrays import Array
 from timesift_core.data.folds import Folds
 from timesift_core.data.response import Response
@@ -21,7 +22,8 @@ class Targets:
         sources: The logger behind each target, where some targets share one; else None.
         coords: The run's two coordinate columns, or None.
         predictors: [target, column] level of each channel, then the static predictors.
-        repeat: Which of the scheme's `repeats` this is, from 0. Add it to the seed.
+        repeat: Which of the scheme's `repeats` this is, from 0.
+        seed: The run's seed, for a scheme that was given none of its own.
     """
 
     y: Response
@@ -30,6 +32,11 @@ class Targets:
     coords: pd.DataFrame | None = None
     predictors: Array | None = None
     repeat: int = 0
+    seed: int = 1
+
+    def seed_for(self, own: int | None) -> int:
+        """The seed of this repeat, for a scheme whose `seed` setting is `own`."""
+        return (self.seed if own is None else own) + self.repeat
 
 
 class FoldScheme(Plugin, Protocol):
@@ -48,3 +55,7 @@ class FoldScheme(Plugin, Protocol):
     @abstractmethod
     def split(self, targets: Targets) -> Folds:
         """A fold map over `targets.y.units` that carries its groups."""
+
+
+FoldsLike: TypeAlias = Folds | FoldScheme | type[FoldScheme] | str | pd.DataFrame | PerUnit
+"""A fold map, a scheme or its name, a table of `id` and `fold`, or a fold for each unit."""

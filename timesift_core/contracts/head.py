@@ -1,7 +1,7 @@
 """The response head: what kind of thing is predicted."""
 
 from abc import abstractmethod
-from typing import Literal, Protocol
+from typing import Literal, Protocol, TypeAlias
 
 import numpy as np
 
@@ -13,6 +13,7 @@ Activation = Literal["sigmoid", "identity", "exp"]
 
 CANONICAL = {"cross_entropy": "sigmoid", "squared_error": "identity", "poisson": "exp"}
 """The activation under which each loss is a generalised linear model."""
+_KINDS = {"cross_entropy": "binary", "squared_error": "number", "poisson": "count"}
 
 
 class Head(Plugin, Protocol):
@@ -34,6 +35,11 @@ class Head(Plugin, Protocol):
     clips: bool = False
     expects: str = "finite numbers"
 
+    @property
+    def kind(self) -> str:
+        """What the values are: "binary", "number" or "count"."""
+        return _KINDS[self.loss]
+
     @abstractmethod
     def valid(self, y: Array) -> Array:
         """Which of one variable's observed values are acceptable."""
@@ -47,21 +53,38 @@ class Head(Plugin, Protocol):
         return all(len(side) > 1 and side.min() < side.max() for side in (train, test))
 
 
+HeadLike: TypeAlias = Head | type[Head] | str
+"""A head or its name."""
+
+
 def activate(activation: str, eta: Array) -> Array:
-    """A linear predictor on the scale of the response."""
+    """Apply a head's "sigmoid", "identity" or "exp" activation.
+
+    Returns:
+        The linear predictor `eta` on the scale of the response.
+
+    Examples:
+        >>> ts.activate("sigmoid", np.zeros(2)).tolist()
+        [0.5, 0.5]
+    """
     if activation == "sigmoid":
         return expit(eta)
-    return np.exp(np.minimum(eta, 300)) if activation == "exp" else eta
+    if activation == "exp":
+        return np.asarray(np.exp(np.minimum(eta, 300)))
+    return eta
 
 
 def loss_and_slope(loss: str, y: Array, p: Array) -> tuple[float, Array]:
     """The mean loss of predictions on the response's scale, and its gradient in them."""
     if loss == "cross_entropy":
         p = p.clip(1e-7, 1 - 1e-7)
-        values, slope = -np.log(np.where(y == 1, p, 1 - p)), (p - y) / (p * (1 - p))
+        values = -np.log(np.where(y == 1, p, 1 - p))
+        slope = (p - y) / (p * (1 - p))
     elif loss == "poisson":
         p = np.maximum(p, np.finfo(float).eps)
-        values, slope = p - y * np.log(p), 1 - y / p
+        values = p - y * np.log(p)
+        slope = 1 - y / p
     else:
-        values, slope = (p - y) ** 2, 2 * (p - y)
+        values = (p - y) ** 2
+        slope = 2 * (p - y)
     return float(values.mean()), slope / len(y)

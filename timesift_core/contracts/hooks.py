@@ -12,6 +12,7 @@ from timesift_core.contracts.metric import Metric
 from timesift_core.contracts.reader import Reader
 from timesift_core.contracts.section import Section
 from timesift_core.contracts.statistic import Statistic
+from timesift_core.contracts.stored import Stored
 
 GROUP = "timesift_core"
 hookspec = pluggy.HookspecMarker(GROUP)
@@ -58,6 +59,24 @@ def timesift_readers() -> Iterable[Reader | type[Reader]]:
 def timesift_exports() -> Mapping[str, Callable[..., Any]]:
     """Functions to offer as `ts.<name>`. They import what is heavy when they are called."""
     return {}
+
+
+@hookspec
+def timesift_defaults() -> Mapping[str, str]:
+    """The plugin to use where the user names none, by kind: "response" or "fold scheme"."""
+    return {}
+
+
+@hookspec
+def timesift_stored() -> Iterable[Stored]:
+    """The pack's classes that can be part of a saved result. Asked on saving and on loading."""
+    return ()
+
+
+@hookspec
+def timesift_checks(kind: str, plugin: Any) -> Iterable[Callable[[Any], None]]:
+    """Further conformance checks for a plugin of a kind that this pack puts to work."""
+    return ()
 
 
 @hookspec(firstresult=True)

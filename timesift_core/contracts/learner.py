@@ -1,13 +1,15 @@
 """The learner: from training units to a model."""
 
 from abc import abstractmethod
-from typing import Any, Literal, Protocol, Self
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, Protocol, Self, TypeAlias, runtime_checkable
 
 import attrs
 
 from timesift_core.contracts.head import Head, Loss
 from timesift_core.contracts.metric import Metric
-from timesift_core.contracts.plugin import Plugin, setting, settings_of
+from timesift_core.contracts.plugin import Plugin
+from timesift_core.contracts.settings import copy_with, setting, settings_of
 from timesift_core.data.arrays import Array
 from timesift_core.data.errors import TimesiftError, check_choice
 from timesift_core.data.matrix import TimesiftMatrix
@@ -23,6 +25,10 @@ class TrainControl:
         swa: Average the weights over the last 30% of the epochs.
         device: "auto" takes a CUDA GPU where there is one; else any torch device name.
         seed: Replaces the run's seed for training.
+
+    Examples:
+        >>> ts.train_control(epochs=200, val_frac=0.2, early_stopping=10).batch_size
+        64
     """
 
     epochs: int = setting(60, 1)
@@ -35,7 +41,7 @@ class TrainControl:
     device: str = "auto"
     seed: int | None = setting(None, 0, whole=True)
 
-    def __new__(cls, **given: Any) -> Self:
+    def __new__(cls, **given: object) -> Self:
         for name in given:
             check_choice("training setting", name, attrs.fields_dict(cls))
         return object.__new__(cls)
@@ -67,6 +73,21 @@ class Training:
     metric: Metric
 
 
+FINEST = "finest"
+"""As a learner's `data`: whichever grain on offer has the most bins."""
+
+
+@runtime_checkable
+class Pin(Protocol):
+    """A way of binning a record, as a learner's `data`."""
+
+    @property
+    def label(self) -> str: ...
+
+    def describes(self, x: TimesiftMatrix) -> bool:
+        """Whether the matrix was binned in this way."""
+
+
 class Model(Protocol):
     """A fitted learner.
 
@@ -92,7 +113,7 @@ class Learner(Plugin, Protocol):
         output: "suitability" if predictions rank units in [0, 1] but are no probabilities.
         releases_gil: Whether fits can share a process as threads.
         model: The attrs class that `fit` returns, for the default `dump` and `load`.
-        data: The one representation it is pinned to, or None for all of them.
+        data: What it is pinned to: a grain's name, a `Pin` or "finest"; None for every grain.
         seed: Replaces the run's seed for this learner.
     """
 
@@ -136,6 +157,18 @@ class BaseLearner(Learner):
     data: Any = None
     seed: int | None = setting(None, 0, whole=True)
 
-    def __call__(self, **settings: Any) -> Self:
+    def __call__(self, **settings: object) -> Self:
         """A copy with other settings, so that a registered instance is used as a class is."""
-        return attrs.evolve(self, **settings) if settings else self
+        return copy_with(self, **settings) if settings else self
+
+
+class Foreign(Protocol):
+    """An object that some pack can make a learner of, such as a scikit-learn estimator."""
+
+    def fit(self, *args: Any, **kwargs: Any) -> Any: ...
+
+
+LearnerLike: TypeAlias = Learner | type[Learner] | Foreign | str
+"""A learner, or its name with any settings."""
+LearnersLike: TypeAlias = LearnerLike | Sequence[LearnerLike] | Mapping[str, LearnerLike]
+"""One learner, a list of them, or a mapping from label to learner."""

@@ -1,13 +1,15 @@
 """The metric: one number for one cell's predictions."""
 
 from abc import abstractmethod
-from typing import Any, Protocol
+from typing import Protocol, TypeAlias
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from timesift_core.contracts.head import Head
 from timesift_core.contracts.plugin import Plugin
+from timesift_core.data.alignment import from_xarray
 from timesift_core.data.arrays import Array
 from timesift_core.data.errors import TimesiftError
 
@@ -44,7 +46,7 @@ class Metric(Plugin, Protocol):
         kept = np.arange(y.shape[1] - 1)
         return score_subsets(self, y, p, kept + (kept >= np.arange(y.shape[1])[:, None]))
 
-    def __call__(self, y: Any, p: Any) -> float:
+    def __call__(self, y: ArrayLike, p: ArrayLike) -> float:
         return float(self.score(*observed_pairs(y, p)))
 
 
@@ -60,26 +62,34 @@ class BatchMetric(Metric):
         return float(self.batch(y[None], p[None])[0])
 
 
-def observed_pairs(y: Any, p: Any) -> tuple[Array, Array]:
+MetricLike: TypeAlias = Metric | type[Metric] | str
+"""A metric or its name."""
+
+
+def observed_pairs(y: ArrayLike, p: ArrayLike) -> tuple[Array, Array]:
     """Two vectors of one length, without the units whose response is missing."""
-    if (
-        isinstance(y, pd.Series)
-        and isinstance(p, pd.Series)
-        and p.index.is_unique
-        and set(p.index) == set(y.index)
-    ):
-        p = p.loc[y.index]
-    y, p = np.asarray(y, dtype=float).ravel(), np.asarray(p, dtype=float).ravel()
-    if len(y) != len(p):
-        raise TimesiftError(f"There are {len(y)} observations but {len(p)} predictions.")
-    return y[~np.isnan(y)], p[~np.isnan(y)]
+    observed = from_xarray(y)
+    predicted = from_xarray(p)
+    labelled = isinstance(observed, pd.Series) and isinstance(predicted, pd.Series)
+    if labelled and predicted.index.is_unique and set(predicted.index) == set(observed.index):
+        predicted = predicted.loc[observed.index]
+    observed = np.asarray(observed, dtype=float).ravel()
+    predicted = np.asarray(predicted, dtype=float).ravel()
+    if len(observed) != len(predicted):
+        raise TimesiftError(
+            f"There are {len(observed)} observations but {len(predicted)} predictions."
+        )
+    known = ~np.isnan(observed)
+    return observed[known], predicted[known]
 
 
 def score_subsets(metric: Metric, y: Array, p: Array, subsets: Array) -> Array:
     """[cell, subset] scores, where each row of `subsets` lists the units that it keeps."""
     scores = np.full((len(y), len(subsets)), np.nan)
-    step = max(1, BATCH_VALUES // max(subsets.size, 1))
-    for start in range(0, len(y) if subsets.size else 0, step):
+    if subsets.size == 0:
+        return scores
+    step = max(1, BATCH_VALUES // subsets.size)
+    for start in range(0, len(y), step):
         cells = slice(start, start + step)
         flat = [side[cells][:, subsets].reshape(-1, subsets.shape[1]) for side in (y, p)]
         scores[cells] = metric.batch(*flat).reshape(-1, len(subsets))
@@ -87,21 +97,27 @@ def score_subsets(metric: Metric, y: Array, p: Array, subsets: Array) -> Array:
 
 
 def suits(metric: Metric, head: Head) -> bool:
+    """Whether the metric can score this head's responses."""
     named = {head.name, head.loss} & set(metric.heads)
     return bool(named) or not metric.heads or metric.name == head.default_metric
 
 
-def merit(metric: Metric, scores: Any) -> Array:
-    """Scores turned so that more is better. Every comparison of scores goes through here."""
+def require_direction(metric: Metric) -> None:
+    """Refuse a metric that nothing can be chosen by."""
     if metric.higher_is_better is None:
         raise TimesiftError(
             f"Metric {metric.name!r} is neither better when higher nor when lower, so nothing "
             "can be ranked by it. Choose another metric."
         )
-    scores = np.asarray(scores, dtype=float)
-    return scores if metric.higher_is_better else np.asarray(-scores)
 
 
-def best_of(metric: Metric, scores: Any) -> int:
+def merit(metric: Metric, scores: ArrayLike) -> Array:
+    """Scores turned so that more is better. Every comparison of scores goes through here."""
+    require_direction(metric)
+    values = np.asarray(scores, dtype=float)
+    return values if metric.higher_is_better else np.asarray(-values)
+
+
+def best_of(metric: Metric, scores: ArrayLike) -> int:
     """The position of the best score; ties go to the first, and NaN loses."""
     return int(np.argmax(np.nan_to_num(merit(metric, scores), nan=-np.inf)))

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
-from typing import Literal, Protocol
+from typing import Literal, Protocol, TypeAlias
 
 import attrs
 
@@ -67,6 +67,10 @@ class Bins(Protocol):
     def length(self) -> Array:
         """The days that each bin should hold."""
 
+    @property
+    def due(self) -> Array:
+        """The readings that surely fit into each bin at its unit's own interval."""
+
 
 class Statistic(Plugin, Protocol):
     """Reduces all bins at once.
@@ -80,3 +84,7 @@ class Statistic(Plugin, Protocol):
     @abstractmethod
     def reduce(self, bins: Bins) -> Array:
         """One value per bin. What it gives for an empty bin is never read."""
+
+
+StatisticLike: TypeAlias = Statistic | type[Statistic] | str
+"""A statistic, or its name with any settings."""

@@ -1,10 +1,10 @@
 """The error types, and the phrases that their messages share."""
 
 import difflib
+import inspect
 import numbers
 import warnings
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any
 
 
@@ -26,16 +26,15 @@ class TimesiftWarning(UserWarning):
 
 def warn(message: str) -> None:
     """Issue a `TimesiftWarning` that points at the user's own line."""
-    import inspect
+    frame = inspect.currentframe()
+    depth = 1
+    while frame is not None and frame.f_globals.get("__name__", "").startswith("timesift_"):
+        frame = frame.f_back
+        depth += 1
+    warnings.warn(message, TimesiftWarning, stacklevel=depth)
 
-    package = str(Path(__file__).parents[1])
-    level, frame = 1, inspect.currentframe()
-    while frame is not None and frame.f_code.co_filename.startswith(package):
-        level, frame = level + 1, frame.f_back
-    warnings.warn(message, TimesiftWarning, stacklevel=level)
 
-
-def listed(names: Iterable[Any], most: int = 6) -> str:
+def listed(names: Iterable[object], most: int = 6) -> str:
     """The first few names, and a count of the rest."""
     names = list(names)
     shown = ", ".join(repr(str(name)) for name in names[:most])
@@ -43,10 +42,11 @@ def listed(names: Iterable[Any], most: int = 6) -> str:
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+    """A number with its noun, such as "1 unit" or "1,200 units"."""
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
-def suggest(name: Any, options: Iterable[Any]) -> str:
+def suggest(name: object, options: Iterable[object]) -> str:
     """The nearest option to a misspelt name, then the options there are."""
     known = {str(option).casefold(): str(option) for option in options}
     close = difflib.get_close_matches(str(name).casefold(), known, n=1)
@@ -54,7 +54,8 @@ def suggest(name: Any, options: Iterable[Any]) -> str:
     return f"{guess}Choose from {listed(known.values(), 30)}." if known else "There are none."
 
 
-def check_choice(what: str, value: Any, options: Iterable[Any]) -> None:
+def check_choice(what: str, value: object, options: Iterable[object]) -> None:
+    """Refuse anything but one of the options, and suggest the nearest."""
     options = list(options)
     if value not in options:
         raise TimesiftError(f"Unknown {what} {value!r}. {suggest(value, options)}")
@@ -67,7 +68,9 @@ def check_number(
     numeric = isinstance(value, numbers.Integral if whole else numbers.Real)
     if numeric and (low is None or value >= low) and (high is None or value <= high):
         return
-    limits = ("" if low is None else f" from {low:g}") + (
-        "" if high is None else f" up to {high:g}"
-    )
-    raise TimesiftError(f"{what} must be a {'whole ' * whole}number{limits}, not {value!r}.")
+    wanted = "a whole number" if whole else "a number"
+    if low is not None:
+        wanted += f" from {low:g}"
+    if high is not None:
+        wanted += f" up to {high:g}"
+    raise TimesiftError(f"{what} must be {wanted}, not {value!r}.")

@@ -7,9 +7,9 @@ import attrs
 import numpy as np
 import pandas as pd
 
+from timesift_core.data.alignment import match_names
 from timesift_core.data.arrays import Array
 from timesift_core.data.matrix import as_names
-from timesift_core.data.response import match_names
 
 
 def _as_text(labels: Any) -> Array | None:

@@ -1,13 +1,20 @@
 """A record binned at one grain."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import zip_longest
+from typing import Any, TypeAlias
 
 import attrs
 import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
 
+from timesift_core.data.alignment import is_xarray, refuse_repeats
 from timesift_core.data.arrays import Array
 from timesift_core.data.errors import TimesiftError
+from timesift_core.data.ids import id_text
+
+Names: TypeAlias = Iterable[object]
 
 
 def as_names(names: Sequence[Any]) -> tuple[str, ...]:
@@ -52,6 +59,46 @@ class TimesiftMatrix:
                 f"The values have shape {self.values.shape}, but the units, bins and channels "
                 f"name {named}."
             )
+
+    @classmethod
+    def from_array(
+        cls,
+        values: ArrayLike | pd.DataFrame,
+        units: Names | None = None,
+        bins: Names | None = None,
+        channels: Names | None = None,
+        grain: str = "features",
+    ) -> "TimesiftMatrix":
+        """A matrix of values that were binned elsewhere.
+
+        Args:
+            values: [unit, bin, channel], or [unit, bin] for one channel. A DataFrame or an xarray
+                brings its own labels.
+            units: A name for each row; by default its position, as in a table's default index.
+            bins: Their names, in time order; by default their positions.
+            channels: Their names; by default their positions.
+            grain: What ladders call this matrix.
+
+        Returns:
+            A matrix that holds its own copy of the values.
+
+        Examples:
+            >>> x = ts.TimesiftMatrix.from_array(np.zeros((2, 52)), ["a", "b"], grain="week")
+            >>> x.shape, x.units
+            ((2, 52, 1), ('a', 'b'))
+        """
+        try:
+            array: Array = np.ma.array(values, dtype=float, order="C", copy=True).filled(np.nan)
+        except (TypeError, ValueError) as error:
+            raise TimesiftError(f"from_array takes an array of numbers: {error}") from error
+        if array.ndim not in (2, 3) or array.size == 0:
+            raise TimesiftError(
+                f"from_array takes [unit, bin, channel] or [unit, bin], not shape {array.shape}."
+            )
+        array = np.atleast_3d(np.asarray(array))
+        axes = zip_longest(("unit", "bin", "channel"), (units, bins, channels), _labels_of(values))
+        names = [_axis_names(*axis, size) for axis, size in zip(axes, array.shape)]
+        return cls(array, names[0], names[1], names[2], grain)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -105,20 +152,45 @@ class TimesiftMatrix:
         )
 
 
+MatrixLike: TypeAlias = TimesiftMatrix | Mapping[str, TimesiftMatrix] | Sequence[TimesiftMatrix]
+"""One matrix, or several: by name, or in a list, where each goes by its `grain`."""
+
+
+def _labels_of(values: Any) -> list[Names | None]:
+    """The labels that each axis of a DataFrame or an xarray carries."""
+    if is_xarray(values):
+        return [values.indexes.get(dimension) for dimension in values.dims]
+    return list(values.axes) if isinstance(values, pd.DataFrame) else []
+
+
+def _axis_names(noun: str, given: Names | None, own: Names | None, size: int) -> tuple[str, ...]:
+    if given is None:
+        given = range(size) if own is None else own
+    names = tuple(map(id_text, [given] if isinstance(given, str) else given))
+    if len(names) != size:
+        raise TimesiftError(f"There are {len(names)} names for {size} {noun}s. Give one for each.")
+    refuse_repeats(names, "the matrix", noun)
+    labels = names if own is None else tuple(map(id_text, own))
+    if labels != names and set(labels) == set(names):
+        raise TimesiftError(
+            f"The values label their {noun}s in another order than `{noun}s` does. Leave "
+            f"`{noun}s` out, or reorder the values first."
+        )
+    return names
+
+
 def check_bins(fitted: tuple[str, ...], given: tuple[str, ...]) -> None:
     """Refuse a record whose bins are not those of the fit, by the first that differs."""
     if fitted == given:
         return
-    at = next(
-        at for at, pair in enumerate(zip((*fitted, None), (*given, ""))) if pair[0] != pair[1]
-    )
-    was, now = (bins[at] if at < len(bins) else "absent" for bins in (fitted, given))
+    pairs = enumerate(zip_longest(fitted, given), 1)
+    number, (was, now) = next((at, pair) for at, pair in pairs if pair[0] != pair[1])
     advice = (
         "Give the same period, grain and time zone; other years need grains(..., recurring=True)."
     )
     if set(fitted) < set(given):
         advice = f"Cut the record to the bins from {fitted[0]} to {fitted[-1]}. {advice}"
     raise TimesiftError(
-        f"This record is not from the period that the model was fitted on: bin {at + 1} is {now} "
-        f"here, and {was} in the fit. {advice}"
+        f"This record is not from the period that the model was fitted on: bin {number} is "
+        f"{now or 'absent'} here, and {was or 'absent'} in the fit. {advice}"
     )

@@ -1,154 +1,156 @@
 """An arm is one learner on one matrix."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
-from typing import Any, TypeVar
+from collections.abc import Mapping, Sequence
 
 import attrs
 import numpy as np
 
 from timesift_core.contracts.head import Head
-from timesift_core.contracts.learner import Learner
-from timesift_core.contracts.plugin import label_of
-from timesift_core.data.errors import TimesiftError, check_choice, listed, suggest
-from timesift_core.data.matrix import TimesiftMatrix
-from timesift_core.data.response import match_names
-from timesift_core.registry.lookup import as_learner
+from timesift_core.contracts.learner import FINEST, Learner, LearnersLike, Pin
+from timesift_core.contracts.metric import Metric
+from timesift_core.contracts.settings import label_of
+from timesift_core.data.alignment import match_names, refuse_repeats
+from timesift_core.data.arm_key import ArmKey
+from timesift_core.data.columns import as_list
+from timesift_core.data.errors import TimesiftError, listed
+from timesift_core.data.matrix import MatrixLike, TimesiftMatrix
+from timesift_core.registry.resolving import as_learner
 
-FINEST = "finest"
-"""As a learner's `data`: whichever grain on offer has the most bins."""
-
-_Value = TypeVar("_Value")
+Matrices = Mapping[str, TimesiftMatrix]
 
 
 @attrs.frozen(eq=False)
 class Arm:
+    """The `learner`, called `label`, on the matrix `x` of one `grain`."""
+
     grain: str
     label: str
     learner: Learner
     x: TimesiftMatrix
 
     @property
-    def name(self) -> str:
-        return f"{self.grain}|{self.label}"
+    def name(self) -> ArmKey:
+        return ArmKey(self.grain, self.label)
 
     @property
     def title(self) -> str:
-        return title_of(self.name)
+        return str(self.name.titled)
+
+    def objection(self) -> str | None:
+        """Why it cannot be fitted, or None."""
+        if self.learner.reads == "sequence" and not self.x.sequential:
+            return "it reads bins that follow one another in time, and these do not"
+        return self.learner.objection(self.x)
 
 
-def title_of(name: str) -> str:
-    """`"elasticnet / week"` for `"week|elasticnet"`."""
-    grain, _, learner = name.partition("|")
-    return f"{learner} / {grain}" if learner and learner != grain else grain
-
-
-def find_arm(names: Iterable[str], given: Any) -> str:
-    """The one of `names` that `given` spells, in either form."""
-    names = list(names)
-    for name in names:
-        if title_of(name) == title_of(str(given)):
-            return name
-    if grains := [name for name in names if title_of(name).rpartition(" / ")[0] == given]:
-        raise TimesiftError(
-            f"{given!r} names a learner without its grain, and its best grain would be picked on "
-            f"the very scores that are being read. Name one of {listed(grains)}."
-        )
-    raise TimesiftError(f"There is no arm {given!r}. {suggest(given, names)}")
-
-
-class ByArm(dict[str, _Value]):
-    """A dict that answers to both `"week|elasticnet"` and `"elasticnet / week"`."""
-
-    def __missing__(self, given: str) -> _Value:
-        return self[find_arm(self, given)]
-
-    def __contains__(self, given: object) -> bool:
-        return title_of(str(given)) in map(title_of, self)
-
-
-def by_arm(values: Mapping[str, Any]) -> dict[str, Any]:
-    return ByArm(values)
-
-
-def named_learners(given: Any) -> dict[str, Learner]:
+def named_learners(given: LearnersLike) -> dict[str, Learner]:
     """Learners by label: a mapping's keys, else their names, with settings where names repeat."""
     if isinstance(given, Mapping):
         named = {str(label): as_learner(each) for label, each in given.items()}
     else:
-        learners = [
-            as_learner(each) for each in (given if isinstance(given, list | tuple) else [given])
-        ]
+        learners = [as_learner(each) for each in as_list(given)]
         counts = Counter(each.name for each in learners)
         named = {}
         for each in learners:
             label = label_of(each) if counts[each.name] > 1 else each.name
             named[f"{label} #{len(named) + 1}" if label in named else label] = each
     if not named:
-        raise TimesiftError("Name at least one learner, such as 'elasticnet'.")
+        raise TimesiftError("Name at least one learner; ts.learners() lists them.")
     return named
 
 
-def named_matrices(x: Any) -> dict[str, TimesiftMatrix]:
+def named_matrices(x: MatrixLike) -> dict[str, TimesiftMatrix]:
     """Matrices by grain, all in the unit order of the first."""
-    given = x if isinstance(x, Mapping | list | tuple) else [x]
-    values = list(given.values() if isinstance(given, Mapping) else given)
-    if not values or not all(isinstance(each, TimesiftMatrix) for each in values):
+    matrices = as_list(list(x.values()) if isinstance(x, Mapping) else x)
+    if not matrices or not all(isinstance(each, TimesiftMatrix) for each in matrices):
         raise TimesiftError(
-            "x must be a matrix from grain_matrix, or a mapping of grain to matrix."
+            "x must be a matrix from grain_matrix or TimesiftMatrix.from_array, or a mapping of "
+            "grain to matrix."
         )
-    names = (
-        [str(name) for name in given]
-        if isinstance(given, Mapping)
-        else [each.grain for each in values]
-    )
-    match_names(names, names, "x", "x", "grain")
+    names = list(map(str, x)) if isinstance(x, Mapping) else [each.grain for each in matrices]
+    refuse_repeats(names, "x", "grain")
+    units = matrices[0].units
     named = {}
-    for name, matrix in zip(names, values):
-        order = match_names(matrix.units, values[0].units, f"grain {name!r}", f"grain {names[0]!r}")
-        if not np.isfinite(matrix.values).all():
-            row, column, _ = np.argwhere(~np.isfinite(matrix.values))[0]
-            raise TimesiftError(
-                f"Grain {name!r} has no finite value for unit {matrix.units[row]!r} in bin "
-                f"{matrix.bins[column]}. Fill it in, or leave the unit out."
-            )
-        named[name] = matrix if matrix.units == values[0].units else matrix.take(order)
+    for name, matrix in zip(names, matrices, strict=True):
+        order = match_names(matrix.units, units, f"grain {name!r}", f"grain {names[0]!r}")
+        _require_finite(name, matrix)
+        named[name] = matrix if matrix.units == units else matrix.take(order)
     return named
 
 
-def check_losses(learners: Mapping[str, Learner], head: Head) -> None:
+def _require_finite(grain: str, x: TimesiftMatrix) -> None:
+    if not np.isfinite(x.values).all():
+        row, column, _ = np.argwhere(~np.isfinite(x.values))[0]
+        raise TimesiftError(
+            f"Grain {grain!r} has no finite value for unit {x.units[row]!r} in bin "
+            f"{x.bins[column]}. Fill it in, or leave the unit out."
+        )
+
+
+def check_learners(learners: Mapping[str, Learner], head: Head, metric: Metric | None) -> None:
+    """Refuse a learner that cannot fit this head, or whose predictions the metric cannot read."""
     for label, learner in learners.items():
         if head.loss not in learner.losses:
             raise TimesiftError(
                 f"Learner {label!r} cannot fit a {head.name!r} response: it has no {head.loss} "
                 "loss. Choose another learner."
             )
+        if metric and metric.needs_probability and learner.output == "suitability":
+            raise TimesiftError(
+                f"Metric {metric.name!r} reads probabilities, and learner {label!r} gives a "
+                "suitability. Score by a metric that reads ranks."
+            )
 
 
-def objection(arm: Arm) -> str | None:
-    if arm.learner.reads == "sequence" and not arm.x.sequential:
-        return "it reads bins that follow one another in time, and these do not"
-    return arm.learner.objection(arm.x)
+def pinned_grains(label: str, learner: Learner, matrices: Matrices) -> list[str]:
+    """The grains that a learner's `data` picks; all of them if it has none."""
+    if learner.data is None:
+        return list(matrices)
+    grains = []
+    for pin in as_list(learner.data):
+        if not (picked := _picked_by(pin, matrices)):
+            wanted = f"{pin.label!r} with its statistics" if isinstance(pin, Pin) else repr(pin)
+            raise TimesiftError(
+                f"Learner {label!r} is pinned to {wanted}, which is not among the matrices "
+                f"{listed(matrices)}. Add that matrix, or drop `data`."
+            )
+        grains += picked
+    return list(dict.fromkeys(grains))
 
 
-def finest(matrices: Mapping[str, TimesiftMatrix]) -> str:
-    return max(matrices, key=lambda name: (matrices[name].sequential, len(matrices[name].bins)))
+def _picked_by(pin: object, matrices: Matrices) -> list[str]:
+    if isinstance(pin, Pin):
+        return [name for name, x in matrices.items() if pin.describes(x)]
+    if pin == FINEST:
+        return [max(matrices, key=lambda at: (matrices[at].sequential, len(matrices[at].bins)))]
+    if isinstance(pin, str) and pin in matrices:
+        return [pin]
+    return [name for name, x in matrices.items() if x.grain == getattr(pin, "__name__", pin)]
 
 
-def cross(
-    matrices: Mapping[str, TimesiftMatrix], learners: Mapping[str, Learner], head: Head
-) -> list[Arm]:
-    """Every learner on every matrix, or on the one that it is pinned to."""
-    check_losses(learners, head)
-    arms = []
+def build_arms(
+    matrices: Matrices,
+    learners: Mapping[str, Learner],
+    grains: Mapping[str, Sequence[str]] | None = None,
+    may_skip: bool = False,
+) -> tuple[list[Arm], dict[ArmKey, str]]:
+    """The arms that can be fitted, and why the others cannot.
+
+    Args:
+        grains: The matrices that each learner reads; by default all, or those it is pinned to.
+        may_skip: Pass over an arm that its learner objects to, as long as the learner has another.
+    """
+    arms: list[Arm] = []
+    skipped: dict[ArmKey, str] = {}
     for label, learner in learners.items():
-        grains = list(matrices)
-        if learner.data is not None and len(matrices) > 1:
-            pinned = getattr(learner.data, "label", learner.data)
-            check_choice(f"grain for {label}", pinned, (*grains, FINEST))
-            grains = [finest(matrices) if pinned == FINEST else pinned]
-        arms += [Arm(grain, label, learner, matrices[grain]) for grain in grains]
-    for arm in arms:
-        if reason := objection(arm):
-            raise TimesiftError(f"Arm {arm.name!r} cannot be fitted: {reason}.")
-    return arms
+        names = grains[label] if grains else pinned_grains(label, learner, matrices)
+        own = [Arm(grain, label, learner, matrices[grain]) for grain in names]
+        reasons = {arm.name: reason for arm in own if (reason := arm.objection())}
+        if reasons and not (may_skip and len(reasons) < len(own)):
+            name, reason = reasons.popitem()
+            raise TimesiftError(f"Arm {name!r} cannot be fitted: {reason}.")
+        arms += [arm for arm in own if arm.name not in reasons]
+        skipped.update(reasons)
+    refuse_repeats([arm.name for arm in arms], "the ladder", "arm")
+    return arms, skipped

@@ -8,9 +8,8 @@ from typing import Any
 
 from distributed import KilledWorker, WorkerPlugin, as_completed, get_worker
 
-from timesift_core.data.errors import FitError
 from timesift_core.data.matrix import TimesiftMatrix
-from timesift_core.engine.jobs import Job, Outcome, one_thread, run_job
+from timesift_core.engine.jobs import Job, Outcome, Work, one_thread, run_job
 
 
 class _Resident(WorkerPlugin):
@@ -39,16 +38,18 @@ class Cluster:
     """Holds a procedure's matrices on the workers for as long as this object lives."""
 
     def __init__(self, client: Any) -> None:
-        self._client, self._names = client, dict[TimesiftMatrix, str]()
+        self._client = client
+        self._names: dict[TimesiftMatrix, str] = {}
         weakref.finalize(self, _withdraw, client, self._names).atexit = False
 
-    def run(self, work: Sequence[tuple[TimesiftMatrix, Job]]) -> Iterator[tuple[int, Outcome]]:
+    def run(self, work: Sequence[Work]) -> Iterator[tuple[int, Outcome]]:
         """(position, outcome) as each job ends."""
         for x, _ in work:
             if x not in self._names:
                 self._names[x] = f"timesift-matrix-{uuid.uuid4().hex}"
                 self._client.register_plugin(_Resident(x), name=self._names[x])
-        names, jobs = [self._names[x] for x, _ in work], [job for _, job in work]
+        names = [self._names[each.x] for each in work]
+        jobs = [each.job for each in work]
         futures = self._client.map(_run, names, jobs, pure=False, batch_size=500)
         positions = {future.key: at for at, future in enumerate(futures)}
         try:
@@ -57,8 +58,7 @@ class Cluster:
                 try:
                     yield at, future.result()
                 except KilledWorker as error:
-                    raise FitError(
-                        f"{jobs[at].place}: every worker that ran it died. Check their memory."
-                    ) from error
+                    cause = "every worker that ran it died. Check their memory."
+                    raise jobs[at].failure(cause) from error
         finally:
             self._client.cancel(futures)

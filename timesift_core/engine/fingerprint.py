@@ -1,164 +1,145 @@
-"""A digest of everything that a fit's result can depend on, code included.
+"""A digest of everything that a fit can depend on, or the reason why there can be none.
 
-Packs and libraries count by their version, and packs by their source files too, so that editing
-one in place is noticed. Any other function or class counts by its bytecode and by the values that
-it closes over or reads from its module.
+One rule decides. Installed code counts by what is installed. Any other code could import or read
+anything, so it has no digest unless its plugin declares a `cache_version`. Settings count by value,
+and text that names a file or a registered plugin counts by that too.
 """
 
+import glob
 import hashlib
 import inspect
+import os
+import pickle
 import sys
-import sysconfig
-import types
-from functools import cache
-from importlib import metadata
-from pathlib import Path
+from collections.abc import Iterable
+from types import SimpleNamespace
 from typing import Any
 
 import attrs
 import numpy as np
 
-from timesift_core.registry.discovery import DISTRIBUTIONS, packs
-
-_LIBRARY_FOLDERS = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
-
-
-def fingerprint(*values: Any) -> bytes:
-    digest = _Digest()
-    digest.feed(values)
-    return digest.hash.digest()
+from timesift_core.contracts.settings import settings_of
+from timesift_core.engine.installation import Untrusted, installation, is_installed
+from timesift_core.registry.kinds import Kind, kind_of
+from timesift_core.registry.lookup import local_entries
+from timesift_core.registry.resolving import parse_plugin
+from timesift_core.storage.plugins import traits_of
 
 
-def environment(plugin: Any) -> list[str]:
-    """What a fit depends on without holding it: the core, its shipped packs, and `needs`."""
-    shipped = [pack.aliases[0] for pack in packs() if "timesift-core" in pack.aliases]
-    needed = (DISTRIBUTIONS.get(name, name) for name in ("numpy", "numba", "scipy", *plugin.needs))
-    return [*map(_sources, ("timesift_core", *shipped)), *map(_version, needed)]
+class _Digest(pickle.Pickler):
+    """Pickles into a hash. Nothing is ever unpickled."""
 
-
-@cache
-def _version(distribution: str) -> str:
-    return " ".join(each.version for each in metadata.distributions(name=distribution))
-
-
-@cache
-def _sources(module: str) -> str:
-    """As they were when first asked for, which is as near as can be to what was imported."""
-    file = Path(getattr(sys.modules.get(module), "__file__", None) or "")
-    files = sorted(file.parent.rglob("*.py")) if file.name == "__init__.py" else [file]
-    return hashlib.sha256(
-        b"".join(each.read_bytes() for each in files if each.is_file())
-    ).hexdigest()
-
-
-def _release(module: str | None) -> str | None:
-    """What stands for all the code of a pack or library; None for the user's own."""
-    top = (module or "__main__").partition(".")[0]
-    for pack in packs():
-        if pack.aliases and pack.aliases[0].partition(".")[0] == top:
-            return f"{pack.version} {_sources(top)}"
-    loaded = sys.modules.get(top)
-    file = getattr(loaded, "__file__", None) or ""
-    if top == "timesift_core" or top in sys.stdlib_module_names:
-        return top
-    if top != "__main__" and (file.startswith(_LIBRARY_FOLDERS) or "site-packages" in file):
-        return f"{getattr(loaded, '__version__', '')} {_version(top)}"
-    return None
-
-
-class _Digest:
     def __init__(self) -> None:
-        self.hash = hashlib.sha256()
-        self._seen: dict[int, Any] = {}
+        self._hash = hashlib.sha256()
+        super().__init__(SimpleNamespace(write=self._hash.update), protocol=5)
+        self.fast = True  # no memo, so that equal values are written alike
 
-    def feed(self, value: Any) -> None:
-        if value is None or isinstance(value, str | bytes | int | float | complex | np.generic):
-            self.hash.update(f"{value!r};".encode())
-        elif isinstance(value, np.ndarray):
-            self.feed(
-                (value.dtype.str, value.shape, value.tolist() if value.dtype.hasobject else None)
-            )
-            if not value.dtype.hasobject:
-                self.hash.update(np.ascontiguousarray(value).ravel().view(np.uint8).data)
-        elif id(value) in self._seen:  # a cycle
-            self.feed("again")
-        else:
-            self._seen[id(value)] = value
-            self.hash.update(b"(")
-            for part in _parts(value):
-                self.feed(part)
-            self.hash.update(b")")
-            del self._seen[id(value)]
+    def of(self, value: object) -> bytes:
+        self.dump(value)
+        return self._hash.digest()
+
+    def reducer_override(self, value: Any) -> Any:
+        if type(value) is not np.ndarray or value.dtype.hasobject:
+            return NotImplemented
+        content = np.ascontiguousarray(value).ravel().view(np.uint8)
+        return _standing_for(value.dtype.str, value.shape, hashlib.sha256(content.data).digest())
 
 
-def _parts(value: Any) -> Any:
-    if isinstance(value, list | tuple):
-        return value
-    if isinstance(value, dict):
-        return list(value.items())
-    if isinstance(value, set | frozenset):
-        return sorted(map(fingerprint, value))
-    if isinstance(value, types.CodeType):
-        return value.co_code, value.co_consts, value.co_names
-    if isinstance(value, types.ModuleType):
-        return value.__name__, _release(value.__name__) or _sources(
-            value.__name__.partition(".")[0]
+def _standing_for(*parts: object) -> Any:
+    """A pickle reduction that writes these parts in a value's place."""
+    return tuple, (parts,)
+
+
+def data_digest(*values: object) -> bytes:
+    """For arrays, numbers, text, and the values that hold those."""
+    return _Digest().of(values)
+
+
+def code_digest(*plugins: object) -> bytes:
+    """For plugins, with their settings and all that is installed. Raises `Untrusted`."""
+    met = _Met()
+    try:
+        return data_digest(_CodeDigest(met, vouched=False).of(plugins), installation(met.modules))
+    except Untrusted:
+        raise
+    except Exception as error:  # a setting may hold any object at all
+        raise Untrusted(f"its settings cannot be compared ({error})") from error
+
+
+@attrs.frozen
+class _Met:
+    """The modules whose code, and the local plugins whose names, a digest has come across."""
+
+    modules: set[str] = attrs.Factory(set)
+    names: set[str] = attrs.Factory(set)
+
+
+class _CodeDigest(_Digest):
+    def __init__(self, met: _Met, vouched: bool) -> None:
+        super().__init__()
+        self._met = met
+        self._vouched = vouched
+
+    def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, type) or inspect.isfunction(value):
+            return self._code(value)
+        if (kind := kind_of(value)) and hasattr(value, "cache_version"):
+            return _standing_for(self._plugin(value, kind))
+        return super().reducer_override(value)
+
+    def _code(self, code: Any) -> Any:
+        module = sys.modules.get(code.__module__)
+        if module and is_installed(module):
+            self._met.modules.add(code.__module__)
+            if getattr(module, code.__qualname__, None) is code:
+                return NotImplemented
+            if inspect.isfunction(code):
+                closure = [cell.cell_contents for cell in code.__closure__ or ()]
+                place = code.__module__, code.__qualname__, code.__code__.co_firstlineno
+                return _standing_for(place, code.__code__.co_code, code.__defaults__, closure)
+        if self._vouched:
+            return _standing_for(code.__qualname__)
+        raise Untrusted(
+            f"{code.__qualname__} is in no installed pack, so changes to what it imports or reads "
+            "would go unnoticed. Put it in a pack, or give its plugin a `cache_version` that you "
+            "change whenever those do"
         )
-    if isinstance(value, staticmethod | classmethod | types.MethodType):
-        return value.__func__, getattr(value, "__self__", None)
-    if isinstance(value, property):
-        return (value.fget,)
-    if inspect.isfunction(value):
-        return _function_parts(value)
-    if isinstance(value, type):
-        return _class_parts(value)
-    if attrs.has(type(value)):
-        return type(value), attrs.asdict(value, recurse=False), getattr(value, "__dict__", None)
-    if hasattr(value, "py_func"):  # a numba kernel
-        return (value.py_func,)
-    if inspect.isroutine(value) or isinstance(value, np.ufunc):
-        owner = getattr(value, "__self__", None)
-        return value.__name__, getattr(value, "__module__", None), owner
-    reduced = value.__reduce_ex__(4)
-    return (
-        (reduced,)
-        if isinstance(reduced, str)
-        else [
-            list(each) if inspect.isgenerator(each) or hasattr(each, "__next__") else each
-            for each in reduced
-        ]
-    )
+
+    def _plugin(self, plugin: Any, kind: Kind) -> bytes:
+        settings = settings_of(plugin)
+        state = {**getattr(plugin, "__dict__", {}), **settings}
+        for held in (settings, state):
+            held.pop("data", None)  # the matrix itself is in the digest
+        named = [self._named_by(text) for text in _texts_in(settings.values())]
+        inner = _CodeDigest(self._met, self._vouched or plugin.cache_version is not None)
+        return inner.of((type(plugin), state, traits_of(plugin, kind), named))
+
+    def _named_by(self, text: str) -> list[object]:
+        """The files and the local plugins that a setting's text could stand for."""
+        name, settings = parse_plugin(text)
+        name = name.rpartition(":")[2]
+        named: list[object] = [self._named_by(each) for each in _texts_in(settings.values())]
+        if name not in self._met.names:
+            self._met.names.add(name)
+            named += [entry.plugin for entry in local_entries.values() if entry.name == name]
+        path = os.path.expanduser(text)
+        return named + [_file_digest(each) for each in sorted({path, *glob.glob(path)})]
 
 
-def _function_parts(function: types.FunctionType) -> Any:
-    closure = [cell.cell_contents for cell in function.__closure__ or ()]
-    if release := _release(function.__module__):
-        return function.__module__, function.__qualname__, function.__code__, release, closure
-
-    def names(code: types.CodeType) -> list[str]:
-        inner = (each for each in code.co_consts if isinstance(each, types.CodeType))
-        return [*code.co_names, *(name for each in inner for name in names(each))]
-
-    used = {
-        name: function.__globals__[name]
-        for name in names(function.__code__)
-        if name in function.__globals__
-    }
-    return function.__code__, function.__defaults__, function.__kwdefaults__, closure, used
+def _texts_in(values: Iterable[object]) -> Iterable[str]:
+    for value in values:
+        if isinstance(value, str | os.PathLike):
+            yield os.fspath(value)
+        elif isinstance(value, dict):
+            yield from _texts_in(value.values())
+        elif isinstance(value, list | tuple | set):
+            yield from _texts_in(value)
 
 
-def _class_parts(kind: type) -> Any:
-    found = getattr(sys.modules.get(kind.__module__), kind.__name__, None) is kind
-    if (release := _release(kind.__module__)) and (found or kind.__module__ == "builtins"):
-        return kind.__module__, kind.__qualname__, release
-    own = {
-        name: member
-        for name, member in vars(kind).items()
-        if not name.startswith(("__", "_abc", "_is_"))
-        or (
-            name in ("__init__", "__call__", "__attrs_post_init__")
-            and not (name == "__init__" and attrs.has(kind))
-        )
-        if not inspect.ismemberdescriptor(member) and not inspect.isgetsetdescriptor(member)
-    }
-    return kind.__qualname__, kind.__bases__, own
+def _file_digest(path: str) -> bytes | None:
+    if os.path.isdir(path):
+        raise Untrusted(f"a setting names the folder {path!r}, whose files could change unnoticed")
+    if not os.path.isfile(path):
+        return None
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()

@@ -4,7 +4,7 @@ import numpy as np
 
 from timesift_core.contracts.metric import Metric, score_subsets
 from timesift_core.data.arrays import Array
-from timesift_core.engine.scoring import Block, Design
+from timesift_core.engine.design import Block, Design
 
 
 def deletion_shifts(
@@ -14,8 +14,10 @@ def deletion_shifts(
 
     A cell that a deletion makes undefined keeps its score.
     """
-    y, p = block.read(design.y.values), block.read(predictions)
-    sizes, whole = np.bincount(sets), metric.batch(y, p)[:, None]
+    y = block.read(design.y.values)
+    p = block.read(predictions)
+    sizes = np.bincount(sets)
+    whole = metric.batch(y, p)[:, None]
     scores = np.full((len(y), len(sizes)), np.nan)
     with np.errstate(all="ignore"):
         if sizes.max() == 1:

@@ -1,7 +1,8 @@
 """The engine: procedures state the fits they need, and each distinct fit runs once."""
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
 
 import attrs
 import numpy as np
@@ -11,17 +12,17 @@ from timesift_core.contracts.learner import TrainControl
 from timesift_core.contracts.metric import Metric
 from timesift_core.data.arrays import Array
 from timesift_core.data.errors import TimesiftError, check_number
-from timesift_core.data.matrix import TimesiftMatrix
 from timesift_core.data.response import Response
-from timesift_core.engine.arms import Arm, cross, named_matrices
+from timesift_core.engine.arms import Arm
 from timesift_core.engine.cache import Cache
-from timesift_core.engine.dealing import per_unit
 from timesift_core.engine.fitting import Fit, Part
-from timesift_core.engine.jobs import Job, Outcome, divide, seed_for
-from timesift_core.engine.workers import Progress, Workers, cost
-from timesift_core.registry.lookup import as_head, as_learner, as_metric, with_settings
-from timesift_core.tables.columns import as_ids
-from timesift_core.tables.responses import as_response
+from timesift_core.engine.jobs import Job, Outcome, Work, divide, seed_for
+from timesift_core.engine.progress import Progress
+from timesift_core.engine.workers import Workers
+from timesift_core.registry.resolving import as_metric
+from timesift_core.storage.atomic import PathLike
+
+_Key = tuple[Arm, bytes]
 
 
 @attrs.frozen(eq=False)
@@ -30,6 +31,7 @@ class Request:
 
     Attributes:
         place: Which fold this is, for error messages.
+        groups: Every unit's group, which the learner's own splits keep whole.
         keep: Whether the model is wanted too.
     """
 
@@ -40,76 +42,71 @@ class Request:
     keep: bool = False
 
     @property
-    def key(self) -> tuple[Arm, bytes]:
+    def key(self) -> _Key:
         return self.arm, self.train.tobytes()
 
 
-def as_control(given: Any) -> TrainControl:
-    if not isinstance(given, TrainControl | None):
-        raise TimesiftError(f"control must come from ts.train_control(...), not {given!r}.")
-    return given or TrainControl()
+def on_all_units(arm: Arm, groups: Array | None) -> Request:
+    """The request for an arm's final model."""
+    return Request(arm, np.arange(len(arm.x.units)), "on all units", groups, keep=True)
 
 
-@attrs.define(eq=False)
+class _Pending(NamedTuple):
+    key: _Key
+    work: Work
+    entry: Path | None
+
+
 class Engine:
-    """Runs and remembers the fits of one procedure."""
+    """Runs and remembers the fits of one procedure.
 
-    y: Response
-    head: Head
-    control: TrainControl = attrs.field(default=None, converter=as_control)
-    seed: int = 1
-    n_jobs: int | None = None
-    cache: Any = None
-    verbose: bool = False
-    metric: Metric = attrs.Factory(lambda self: as_metric(None, self.head), takes_self=True)
-    _progress: Progress = attrs.field(init=False)
-    _workers: Workers = attrs.field(init=False)
-    _predicted: dict[tuple[Arm, bytes], Array] = attrs.field(init=False, factory=dict)
-    _parts: dict[tuple[Arm, bytes], list[Part]] = attrs.field(init=False, factory=dict)
+    Args:
+        metric: What a learner compares models of its own by; the head's default unless given.
+    """
 
-    def __attrs_post_init__(self) -> None:
-        check_number("seed", self.seed, 0, whole=True)
-        if self.n_jobs not in (None, -1):
-            check_number("n_jobs", self.n_jobs, 1, whole=True)
-        self._progress, self._workers = Progress(self.verbose), Workers(self.n_jobs)
+    def __init__(
+        self,
+        y: Response,
+        head: Head,
+        control: TrainControl | None = None,
+        seed: int = 1,
+        *,
+        n_jobs: int | None = None,
+        cache: PathLike | None = None,
+        verbose: bool = False,
+        metric: Metric | None = None,
+    ) -> None:
+        check_number("seed", seed, 0, whole=True)
+        if n_jobs not in (None, -1):
+            check_number("n_jobs", n_jobs, 1, whole=True)
+        if not isinstance(control, TrainControl | None):
+            raise TimesiftError(f"control must come from ts.train_control(...), not {control!r}.")
+        self.y = y
+        self.head = head
+        self.control = control or TrainControl()
+        self.seed = seed
+        self.metric = metric or as_metric(None, head)
+        self._cache = Cache(cache) if cache else None
+        self._progress = Progress(verbose)
+        self._workers = Workers(n_jobs)
+        self._predicted: dict[_Key, Array] = {}
+        self._parts: dict[_Key, list[Part]] = {}
 
     def run(self, requests: Iterable[Request]) -> None:
         """Run, in parallel, those of the fits that have not run yet."""
-        wanted: dict[tuple[Arm, bytes], Request] = {}
-        for request in requests:
-            known = self._parts if request.keep else self._predicted
-            if request.key not in known and (request.keep or request.key not in wanted):
-                wanted[request.key] = request
-        if not wanted:
+        pending = [each for request in self._new(requests) for each in self._uncached(request)]
+        if not pending:
             return
-        store = Cache(self.cache) if self.cache else None
-        work, pending = [], []
-        for key, request in wanted.items():
-            self._predicted[key] = np.full(self.y.values.shape, np.nan)
-            for job in self._jobs(request):
-                path = store and store.path(request.arm.x, job)
-                if store and path and (outcome := store.get(path, job)):
-                    self._record(key, job, outcome)
-                else:
-                    work.append((request.arm.x, job))
-                    pending.append((key, path))
-
-        with self._progress.adding(sum(map(cost, work))) as advance:
+        with self._progress.adding(sum(each.work.cost for each in pending)) as advance:
 
             def done(at: int, outcome: Outcome) -> None:
-                (key, path), job = pending[at], work[at][1]
-                self._record(key, job, outcome)
-                if store and path:
-                    store.put(path, job, outcome)
-                advance(cost(work[at]))
+                key, work, entry = pending[at]
+                self._record(key, work.job, outcome)
+                if self._cache and entry:
+                    self._cache.put(entry, work.job, outcome)
+                advance(work.cost)
 
-            self._workers.execute(work, done)
-
-    def _record(self, key: tuple[Arm, bytes], job: Job, outcome: Outcome) -> None:
-        predicted, part = outcome
-        self._predicted[key][job.predict[:, None], job.columns] = predicted
-        if part is not None:
-            self._parts.setdefault(key, []).append(part)
+            self._workers.execute([each.work for each in pending], done)
 
     def predicted(self, request: Request) -> Array:
         """[unit, variable] predictions, NaN for the training units."""
@@ -117,72 +114,67 @@ class Engine:
         return self._predicted[request.key]
 
     def fit(self, request: Request) -> Fit:
+        """The request's model."""
         self.run([attrs.evolve(request, keep=True)])
         parts = sorted(self._parts[request.key], key=lambda part: part.columns[0])
-        x, variables = request.arm.x, self.y.variables
+        x = request.arm.x
         return Fit(
-            request.arm.learner,
-            tuple(parts),
-            variables,
-            self.head,
-            x.bins,
-            x.channels,
-            x.static_names,
+            learner=request.arm.learner,
+            parts=tuple(parts),
+            variables=self.y.variables,
+            head=self.head,
+            bins=x.bins,
+            channels=x.channels,
+            static_names=x.static_names,
         )
 
-    def _jobs(self, request: Request) -> Iterable[Job]:
-        learner, y = request.arm.learner, self.y.values[request.train]
+    def _new(self, requests: Iterable[Request]) -> Iterable[Request]:
+        """Each fit that is not yet known, once. One that keeps its model serves the others."""
+        wanted: dict[_Key, Request] = {}
+        for request in requests:
+            key = request.key
+            known = self._parts if request.keep else self._predicted
+            if key not in known and (request.keep or key not in wanted):
+                wanted[key] = request
+        return wanted.values()
+
+    def _uncached(self, request: Request) -> Iterator[_Pending]:
+        """The request's jobs, less those whose outcome is taken from the cache."""
+        key = request.key
+        self._predicted[key] = np.full(self.y.values.shape, np.nan)
+        for job in self._jobs(request):
+            entry = self._cache.path(request.arm.x, job) if self._cache else None
+            if self._cache and entry and (outcome := self._cache.get(entry, job)):
+                self._record(key, job, outcome)
+            else:
+                yield _Pending(key, Work(request.arm.x, job), entry)
+
+    def _record(self, key: _Key, job: Job, outcome: Outcome) -> None:
+        self._predicted[key][job.predict[:, None], job.columns] = outcome.predicted
+        if outcome.part is not None:
+            self._parts.setdefault(key, []).append(outcome.part)
+
+    def _jobs(self, request: Request) -> Iterator[Job]:
+        name = request.arm.name
+        learner = request.arm.learner
+        y = self.y.values[request.train]
         others = np.delete(np.arange(len(self.y.units)), request.train)
         for rows, columns in divide(learner, y):
             train = request.train if len(rows) == len(y) else request.train[rows]
             variables = tuple(self.y.variables[column] for column in columns)
             yield Job(
-                learner,
-                self.head,
-                self.control,
-                self.metric,
-                seed_for(learner, self.seed, variables[0]),
-                train,
-                y[rows[:, None], columns],
-                None if request.groups is None else request.groups[train],
-                columns,
-                variables,
-                others,
-                request.keep,
-                f"Arm {request.arm.name!r} failed {request.place}",
+                arm=name,
+                learner=learner,
+                head=self.head,
+                control=self.control,
+                metric=self.metric,
+                seed=seed_for(learner, self.seed, variables[0]),
+                train=train,
+                y=y[rows[:, None], columns],
+                groups=None if request.groups is None else request.groups[train],
+                columns=columns,
+                variables=variables,
+                predict=others,
+                keep=request.keep,
+                place=request.place,
             )
-
-
-def on_all_units(arm: Arm, groups: Array | None) -> Request:
-    return Request(arm, np.arange(len(arm.x.units)), "on all units", groups, keep=True)
-
-
-def fit_learner(
-    learner: Any,
-    x: TimesiftMatrix,
-    y: Any,
-    response: Any = "presence_absence",
-    control: TrainControl | None = None,
-    group: Any = None,
-    *,
-    n_jobs: int | None = None,
-    cache: Any = None,
-    verbose: bool = False,
-    **settings: Any,
-) -> Fit:
-    """Fit one learner to one matrix.
-
-    Args:
-        group: A label per unit, by name or in the matrix's order. The learner's own splits keep
-            each group whole.
-        settings: Replace the learner's own, or go to the `fit` of a function learner.
-    """
-    learner, head = as_learner(learner), as_head(response)
-    (arm, *others) = cross(
-        named_matrices(x), {learner.name: with_settings(learner, settings)}, head
-    )
-    if others:
-        raise TimesiftError("fit_learner takes one matrix. Pick a grain, as in x['week'].")
-    checked = as_response(y, arm.x.units, head)
-    groups = arm.x.sources if group is None else as_ids(per_unit(group, checked.units, "group"))
-    return Engine(checked, head, control, 1, n_jobs, cache, verbose).fit(on_all_units(arm, groups))

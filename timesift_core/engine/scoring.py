@@ -1,213 +1,97 @@
-"""The one scoring rule: a score per (variable, fold) cell, on a mask fixed before fitting."""
+"""Scores predictions that were made elsewhere, by the rule that the procedures use."""
 
-from collections.abc import Iterator
-from functools import cached_property
-from typing import Any
-
-import attrs
-import numpy as np
 import pandas as pd
 
-from timesift_core.contracts.head import Head
-from timesift_core.contracts.metric import Metric
-from timesift_core.data.arrays import Array, finite_mean
-from timesift_core.data.errors import PluginError, TimesiftError
+from timesift_core.contracts.fold_scheme import FoldsLike
+from timesift_core.contracts.head import Head, HeadLike
+from timesift_core.contracts.metric import MetricLike, suits
+from timesift_core.data.alignment import from_xarray, match_names
+from timesift_core.data.arrays import Array
+from timesift_core.data.errors import TimesiftError
 from timesift_core.data.folds import Cells, Folds
-from timesift_core.data.response import Response, match_names, observed_together
-from timesift_core.engine.dealing import fold_maps
-from timesift_core.registry.lookup import as_head, as_metric, responses
-from timesift_core.tables.responses import as_response
+from timesift_core.data.response import Response, ResponseLike, as_response, is_labelled
+from timesift_core.engine.design import Design
+from timesift_core.engine.resampling import fold_maps
+from timesift_core.engine.responses import checked_response
+from timesift_core.registry.resolving import all_heads, as_head, as_metric
+
+_PREDICTIONS = "the table of predictions"
 
 
-@attrs.frozen(eq=False)
-class Split:
-    """One fold of one repeat. Later repeats number their folds on from the earlier ones."""
-
-    repeat: int
-    label: int
-    train: Array
-    test: Array
-
-
-@attrs.frozen(eq=False)
-class Block:
-    """Scorable cells of one split that hold the same units, and so are scored in one batch."""
-
-    split: int
-    repeat: int
-    rows: Array
-    variables: Array
-
-    def read(self, values: Array) -> Array:
-        """[cell, unit] from a [unit, variable] or [repeat, unit, variable] array."""
-        table = values if values.ndim == 2 else values[self.repeat]
-        return np.ascontiguousarray(table[self.rows[:, None], self.variables].T)
-
-
-@attrs.frozen(eq=False, slots=False)
-class Design:
-    """A response with its head and fold maps: all that is settled before any fit."""
-
-    y: Response
-    maps: tuple[Folds, ...]
-    head: Head
-    own_splits: list[Split] | None = None
-
-    @cached_property
-    def splits(self) -> list[Split]:
-        """The folds of every map, unless the design was given its own."""
-        if self.own_splits:
-            return self.own_splits
-        splits: list[Split] = []
-        for repeat, folds in enumerate(self.maps):
-            shift = splits[-1].label + 1 - folds.labels[0] if splits else 0
-            splits += [
-                Split(repeat, label + shift, folds.train(label), folds.test(label))
-                for label in folds.labels
-            ]
-        return splits
-
-    @cached_property
-    def mask(self) -> Array:
-        """[variable, split]: whether the cell can be scored."""
-        mask = np.zeros((len(self.y.variables), len(self.splits)), bool)
-        for at, split in enumerate(self.splits):
-            sides = zip(self.y.values[split.train].T, self.y.values[split.test].T)
-            mask[:, at] = [self.head.scorable(a[a == a], b[b == b]) for a, b in sides]
-        return mask
-
-    @cached_property
-    def blocks(self) -> list[Block]:
-        blocks = []
-        for at, split in enumerate(self.splits):
-            scorable = np.flatnonzero(self.mask[:, at])
-            for rows, columns in observed_together(self.y.values[split.test][:, scorable]):
-                blocks.append(Block(at, split.repeat, split.test[rows], scorable[columns]))
-        return blocks
-
-    @property
-    def cells(self) -> Cells:
-        values = self.y.values
-        counts: dict[str, Any] = {
-            "n_train": ("train", values == values),
-            "n_test": ("test", values == values),
-        }
-        if self.head.loss == "cross_entropy":
-            counts = {
-                f"{name}_{side}": (side, values == level)
-                for side in ("train", "test")
-                for name, level in (("pres", 1), ("abs", 0))
-            }
-        columns = {
-            name: np.column_stack(
-                [flags[getattr(split, side)].sum(axis=0) for split in self.splits]
-            )
-            for name, (side, flags) in counts.items()
-        }
-        occurrences = np.repeat((values > 0).sum(axis=0), len(self.splits))
-        return Cells(self.table(n_occ=occurrences, **columns))
-
-    def table(self, **columns: Array) -> pd.DataFrame:
-        """A row per cell, from [variable, split] arrays."""
-        labels = [split.label for split in self.splits]
-        return pd.DataFrame(
-            {
-                "variable": np.repeat(self.y.variables, len(labels)),
-                "fold": np.tile(labels, len(self.y.variables)),
-                **{name: values.ravel() for name, values in columns.items()},
-                "scorable": self.mask.ravel(),
-            }
-        )
-
-    def require_scorable(self, which: str = "No") -> "Design":
-        if not self.mask.any():
-            raise TimesiftError(
-                f"{which} (variable, fold) cell can be scored: it needs two different values of "
-                "the response, such as a presence and an absence, both among its training units "
-                "and among its held-out units. Use fewer folds, more units or commoner responses."
-            )
-        return self
-
-    def held_out(self, predictions: Iterator[Array]) -> Array:
-        """[repeat, unit, variable] from the next [unit, variable] array for each split."""
-        gathered = np.full((len(self.maps), *self.y.values.shape), np.nan)
-        for split, predicted in zip(self.splits, predictions):
-            gathered[split.repeat, split.test] = predicted[split.test]
-        return gathered
-
-    def score(self, predictions: Array, metric: Metric) -> Array:
-        """[variable, split] scores of held-out predictions; NaN outside the mask."""
-        scores = np.full(self.mask.shape, np.nan)
-        for block in self.blocks:
-            y, p = block.read(self.y.values), block.read(predictions)
-            if not np.isfinite(p).all():
-                cell, row = np.argwhere(~np.isfinite(p))[0]
-                raise TimesiftError(
-                    f"The prediction of {self.y.variables[block.variables[cell]]!r} for unit "
-                    f"{self.y.units[block.rows[row]]!r} is not finite, and its cell is scorable."
-                )
-            try:
-                scores[block.variables, block.split] = metric.batch(y, p)
-            except Exception as error:
-                raise PluginError(
-                    f"Metric {metric.name!r} failed in fold {self.splits[block.split].label}: "
-                    f"{type(error).__name__}: {error}"
-                ) from error
-        return scores
-
-
-def level(scores: Array) -> float:
-    """The mean over variables of each variable's mean over its scored cells."""
-    return float(finite_mean(finite_mean(scores, axis=1)))
-
-
-def design_for(y: Any, folds: Any, response: Any = "presence_absence") -> Design:
+def design_for(y: ResponseLike, folds: FoldsLike, response: HeadLike | None = None) -> Design:
+    """The design of a response on some folds, where there is no matrix."""
     head = as_head(response)
-    bare = isinstance(folds, Folds) and not isinstance(y, Response | pd.DataFrame | pd.Series)
-    checked = as_response(y, folds.units if bare else None, head, ("the response", "the fold map"))
+    units = folds.units if isinstance(folds, Folds) and not is_labelled(y) else None
+    checked = checked_response(y, head, units, "the fold map")
     return Design(checked, fold_maps(folds, checked), head)
 
 
-def scorable_cells(y: Any, folds: Any, response: Any = "presence_absence") -> Cells:
-    """Which cells can be scored, from the responses and the fold map alone."""
+def scorable_cells(y: ResponseLike, folds: FoldsLike, response: HeadLike | None = None) -> Cells:
+    """Which cells can be scored, from the responses and the fold map alone.
+
+    Args:
+        response: The head; presence and absence by default.
+
+    Returns:
+        The cells, each with its counts on both sides of the split.
+
+    Examples:
+        >>> y = pd.DataFrame({"common": [0, 1, 0, 1], "rare": [0, 0, 0, 1]})
+        >>> ts.scorable_cells(y, [1, 1, 2, 2]).unscorable
+        ['rare']
+    """
     return design_for(y, folds, response).cells
 
 
 def score_predictions(
-    y: Any, p: Any, folds: Any, cells: Cells | None = None, metric: Any = None, response: Any = None
+    y: ResponseLike,
+    p: ResponseLike,
+    folds: FoldsLike,
+    cells: Cells | None = None,
+    metric: MetricLike | None = None,
+    response: HeadLike | None = None,
 ) -> pd.DataFrame:
-    """Score held-out predictions: a row of `variable`, `fold`, `score`, `scorable` per cell.
+    """Score held-out predictions, cell by cell.
 
     Args:
         p: A table like `y`, or a bare array in the order of the fold map's units.
         cells: Score only the cells that are scorable here too.
         metric: The head's default unless named.
-        response: The head; by default one that the metric suits, else presence-absence.
+        response: The head; by default the first that the metric suits.
+
+    Returns:
+        A row of `variable`, `fold`, `score` and `scorable` per cell.
+
+    Examples:
+        >>> ts.score_predictions([0, 1, 0, 1], [0.2, 0.9, 0.6, 0.4], [1, 1, 2, 2])["score"].tolist()
+        [1.0, 0.0]
     """
-    if response is None:
-        suited = () if metric is None else as_metric(metric).heads
-        heads = (
-            name for each in suited for name in responses() if each in (name, as_head(name).loss)
-        )
-        response = min(heads, key=lambda name: name != "continuous", default="presence_absence")
-    design = design_for(y, folds, response)
-    units, variables = design.y.units, design.y.variables
-    names = ("the table of predictions", "the response")
-    labelled = isinstance(p, pd.DataFrame)
-    order = folds.units if isinstance(folds, Folds) else units
-    predicted = as_response(as_response(p, order, names=names), units, names=names)
-    values = predicted.values
-    if labelled:
-        values = values[:, match_names(predicted.variables, variables, *names, "column")]
-    elif values.shape[1] != len(variables):
-        raise TimesiftError(
-            f"There are {len(variables)} responses but {values.shape[1]} predictions."
-        )
+    design = design_for(y, folds, response or _head_suited_by(metric))
+    bare_order = folds.units if isinstance(folds, Folds) else design.y.units
+    values = _aligned(p, design.y, bare_order)
     table = design.table(score=design.score(values, as_metric(metric, design.head)))
-    if cells is not None:
-        keys = ["variable", "fold"]
-        allowed = table[keys].merge(cells.table, how="left")["scorable"].eq(True)
-        table = table.assign(
-            score=table["score"].where(allowed), scorable=table["scorable"] & allowed
+    if cells is None:
+        return table
+    allowed = table[["variable", "fold"]].merge(cells.table, how="left")["scorable"].eq(True)
+    return table.assign(score=table["score"].where(allowed), scorable=table["scorable"] & allowed)
+
+
+def _head_suited_by(metric: MetricLike | None) -> Head | None:
+    if metric is None or not (scorer := as_metric(metric)).heads:
+        return None
+    return next((head for head in all_heads() if suits(scorer, head)), None)
+
+
+def _aligned(p: ResponseLike, y: Response, bare_order: tuple[str, ...]) -> Array:
+    predicted = as_response(p, bare_order, _PREDICTIONS, "the response")
+    values = as_response(predicted, y.units, _PREDICTIONS, "the response").values
+    if isinstance(from_xarray(p), pd.DataFrame):
+        order = match_names(
+            predicted.variables, y.variables, _PREDICTIONS, "the response", "column"
         )
-    return table
+        return values[:, order]
+    if values.shape[1] != len(y.variables):
+        raise TimesiftError(
+            f"There are {len(y.variables)} responses but {values.shape[1]} predictions."
+        )
+    return values

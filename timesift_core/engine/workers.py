@@ -1,27 +1,20 @@
-"""Runs jobs on threads or processes, one core each, under one progress bar."""
+"""Runs jobs on threads or processes, one core each."""
 
 import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
+from concurrent.futures import BrokenExecutor
 from typing import Any
 
-import numpy as np
+from timesift_core.data.errors import FitError
+from timesift_core.engine.jobs import Outcome, Work, one_thread, run_job
+from timesift_core.engine.watchdog import named_on_death
 
-from timesift_core.data.matrix import TimesiftMatrix
-from timesift_core.engine.jobs import Job, Outcome, one_thread, run_job
-
-Work = tuple[TimesiftMatrix, Job]
 Done = Callable[[int, Outcome], None]
 
 _TRIAL_SECONDS = 0.25
 _POOL_SECONDS = 2.0
 """About what starting worker processes costs; less work than this stays in the caller's."""
-
-
-def cost(work: Work) -> float:
-    """A rough size of a job, for ordering and for the time left."""
-    return len(work[1].train) * (10 + float(np.sqrt(work[0].n_columns))) + 1
 
 
 class Workers:
@@ -30,7 +23,8 @@ class Workers:
     def __init__(self, n_jobs: int | None) -> None:
         from joblib.parallel import get_active_backend
 
-        self._n_jobs, self._cluster = n_jobs, None
+        self._n_jobs = n_jobs
+        self._cluster = None
         if n_jobs != 1 and (client := getattr(get_active_backend()[0], "client", None)):
             from timesift_core.engine.cluster import Cluster
 
@@ -38,83 +32,105 @@ class Workers:
 
     def execute(self, work: Sequence[Work], done: Done) -> None:
         """Call `done(position, outcome)` in the caller's thread as each job ends."""
-        order = sorted(range(len(work)), key=lambda at: -cost(work[at]))
+        if not work:
+            return
+        order = sorted(range(len(work)), key=lambda at: -work[at].cost)
         if self._cluster is None:
-            _run_here(work, order, self._n_jobs, done)
-        elif work:
-            for at, outcome in self._cluster.run([work[at] for at in order]):
-                done(order[at], outcome)
-
-
-def _run_here(work: Sequence[Work], order: list[int], n_jobs: int | None, done: Done) -> None:
-    import joblib
-
-    workers = joblib.effective_n_jobs(-1 if n_jobs is None else n_jobs)
-
-    def spread(positions: list[int], **backend: Any) -> None:
-        if positions:
-            pool = joblib.Parallel(workers, return_as="generator_unordered", **backend)
-            for finished in pool(joblib.delayed(_tagged)(at, *work[at]) for at in positions):
-                done(*finished)
-
-    with one_thread():
-        threaded = [at for at in order if work[at][1].learner.releases_gil]
-        spread(threaded, backend="threading", pre_dispatch="8*n_jobs")
-        pending = [at for at in order if not work[at][1].learner.releases_gil]
-        _run_if_light(work, pending, workers, done)
-        with joblib.parallel_config("loky", inner_max_num_threads=1):
-            spread(pending)
-
-
-def _tagged(position: int, x: TimesiftMatrix, job: Job) -> tuple[int, Outcome]:
-    return position, run_job(x, job)
-
-
-def _run_if_light(work: Sequence[Work], pending: list[int], workers: int, done: Done) -> None:
-    """Run jobs here, lightest first, for as long as the rest look too quick to ship."""
-    left, spent, size = sum(cost(work[at]) for at in pending), 0.0, 0.0
-    while pending:
-        loaded = all(name in sys.modules for name in work[pending[-1]][1].learner.needs)
-        trial = spent < _TRIAL_SECONDS and loaded
-        light = size > 0 and left * spent / size < _POOL_SECONDS
-        if not (trial or light or workers == 1 or (len(pending) == 1 and not size)):
+            _Batch(work, done, self._n_jobs).run(order)
             return
-        at, began = pending.pop(), time.perf_counter()
-        done(at, run_job(*work[at]))
-        spent, size, left = (
-            spent + time.perf_counter() - began,
-            size + cost(work[at]),
-            left - cost(work[at]),
-        )
+        for at, outcome in self._cluster.run([work[at] for at in order]):
+            done(order[at], outcome)
 
 
-class Progress:
-    """One bar for a whole procedure. Its total grows when a later stage adds fits."""
+class _Batch:
+    """Jobs for this machine. Lists of their positions run from the heaviest to the lightest."""
 
-    def __init__(self, verbose: bool) -> None:
-        self._bar: Any = None
-        self._total = 0.0
-        if verbose:
-            from rich import console, progress
+    def __init__(self, work: Sequence[Work], done: Done, n_jobs: int | None) -> None:
+        import joblib
 
-            self._bar = progress.Progress(
-                "fitting",
-                progress.BarColumn(),
-                progress.TaskProgressColumn(),
-                progress.TimeRemainingColumn(),
-                "left",
-                console=console.Console(stderr=True),
-                transient=True,
-                redirect_stdout=False,
-            )
-            self._task = self._bar.add_task("", total=0)
+        self._work = work
+        self._report = done
+        self._finished: set[int] = set()
+        self._cores = joblib.effective_n_jobs(-1 if n_jobs is None else n_jobs)
+        self._processes_asked_for = n_jobs is not None and self._cores > 1
 
-    @contextmanager
-    def adding(self, total: float) -> Iterator[Callable[[float], None]]:
-        if self._bar is None or not (self._bar.console.is_terminal or self._bar.console.is_jupyter):
-            yield lambda _: None
+    def run(self, order: list[int]) -> None:
+        threaded = [at for at in order if self._work[at].job.learner.releases_gil]
+        others = [at for at in order if not self._work[at].job.learner.releases_gil]
+        with one_thread():
+            if threaded:
+                with named_on_death(map(self._label, threaded)):
+                    self._spread(threaded, backend="threading", pre_dispatch="8*n_jobs")
+            if not self._processes_asked_for:
+                self._run_while_light(others)
+            self._in_processes(self._unfinished(others))
+
+    def _label(self, at: int) -> str:
+        return self._work[at].job.arm.learner
+
+    def _unfinished(self, positions: list[int]) -> list[int]:
+        return [at for at in positions if at not in self._finished]
+
+    def _done(self, at: int, outcome: Outcome) -> None:
+        self._report(at, outcome)
+        self._finished.add(at)
+
+    def _run_here(self, at: int) -> None:
+        with named_on_death([self._label(at)]):
+            outcome = run_job(*self._work[at])
+        self._done(at, outcome)
+
+    def _spread(self, positions: list[int], **backend: Any) -> None:
+        import joblib
+
+        pool = joblib.Parallel(self._cores, return_as="generator_unordered", **backend)
+        for finished in pool(joblib.delayed(_tagged)(at, self._work[at]) for at in positions):
+            self._done(*finished)
+
+    def _run_while_light(self, positions: list[int]) -> None:
+        """Run jobs here, lightest first, for as long as the rest look too quick to ship."""
+        left = sum(self._work[at].cost for at in positions)
+        spent = 0.0
+        size = 0.0
+        for at in reversed(positions):
+            loaded = all(name in sys.modules for name in self._work[at].job.learner.needs)
+            on_trial = spent < _TRIAL_SECONDS and loaded
+            light = size > 0 and left * spent / size < _POOL_SECONDS
+            if not (on_trial or light or self._cores == 1 or len(positions) == 1):
+                return
+            began = time.perf_counter()
+            self._run_here(at)
+            spent += time.perf_counter() - began
+            size += self._work[at].cost
+            left -= self._work[at].cost
+
+    def _in_processes(self, positions: list[int]) -> None:
+        import joblib
+
+        if not positions:
             return
-        self._total += total
-        self._bar.update(self._task, total=self._total)
-        with self._bar:
-            yield lambda amount: self._bar.advance(self._task, amount)
+        try:
+            with joblib.parallel_config("loky", inner_max_num_threads=1):
+                self._spread(positions)
+        except BrokenExecutor as error:
+            self._find_the_crash(self._unfinished(positions), error)
+        except FitError:
+            raise
+        except Exception:  # a fit's own errors are FitErrors, so a learner or model cannot travel
+            for at in self._unfinished(positions):
+                self._run_here(at)
+
+    def _find_the_crash(self, positions: list[int], error: BrokenExecutor) -> None:
+        """A dead worker does not say what it ran, so each learner that is left runs on its own."""
+        labels = list(dict.fromkeys(map(self._label, positions)))
+        if len(labels) == 1:
+            raise FitError(
+                f"Learner {labels[0]!r} ended its worker process: it crashed or called os._exit, "
+                f"or was killed for its memory, which fewer n_jobs would save. {error}"
+            ) from error
+        for label in labels:
+            self._in_processes([at for at in positions if self._label(at) == label])
+
+
+def _tagged(position: int, work: Work) -> tuple[int, Outcome]:
+    return position, run_job(*work)

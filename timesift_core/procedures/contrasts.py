@@ -1,34 +1,52 @@
 """Differences between arms, on the cells that both scored."""
 
 import math
+from collections import Counter
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from timesift_core.contracts.metric import Metric, best_of, merit
+from timesift_core.contracts.metric import Metric, merit
+from timesift_core.data.arm_key import ArmKey, find_arm
 from timesift_core.data.arrays import Array, finite_mean
 from timesift_core.data.errors import TimesiftError, check_choice, listed
-from timesift_core.engine.arms import find_arm
-from timesift_core.engine.scoring import Design, level
+from timesift_core.engine.design import Design, level
 from timesift_core.procedures.intervals import INTERVALS, Interval, across_variables, shared_units
-from timesift_core.procedures.ladder import Ladder, ladder_of
+from timesift_core.procedures.ladder import Ladder, LadderLike, ladder_of
 from timesift_core.procedures.mixed import mixed_contrasts
 from timesift_core.procedures.nested import Nesting, nested_interval
 
 
-def paired_contrast(result: Any, a: str, b: str, interval: str = "shared_units") -> pd.DataFrame:
-    """Arm `a` minus arm `b`, as a table of one row.
+def paired_contrast(
+    result: LadderLike, a: str, b: str, interval: str = "shared_units"
+) -> pd.DataFrame:
+    """Arm `a` minus arm `b`.
 
-    `n_favour` counts the responses on which `a` is better. Under "shared_units" the p-value
-    belongs to the interval; under the others it is a signed-rank test across responses.
+    Args:
+        a: An arm in either spelling; of a run, also "selected" or "ensemble". So is `b`.
+        interval: Under "shared_units" the p-value belongs to the interval; under "variables" and
+            "nested_cv" it is a signed-rank test across responses.
+
+    Returns:
+        One row with `diff`, `lower`, `upper` and `p_value`. `n_favour` counts the responses on
+        which `a` is better.
+
+    Examples:
+        >>> days = np.random.default_rng(0).normal(size=(100, 7))
+        >>> x = {"day": days, "week": days.mean(axis=1, keepdims=True)}
+        >>> x = {grain: ts.TimesiftMatrix.from_array(values) for grain, values in x.items()}
+        >>> ladder = ts.grain_ladder(x, days[:, :3] > 0, "tree", ts.cv(v=3))
+        >>> ts.paired_contrast(ladder, "day|tree", "tree / week")["n_favour"].item()
+        3
     """
     check_choice("interval", interval, INTERVALS)
     ladder = ladder_of(result)
     own = getattr(result, "procedure", None) or ladder
-    a, b = (find_arm({**ladder.scores, **own.scores}, name) for name in (a, b))
-    first, second = (ladder if name in ladder.scores else own for name in (a, b))
-    return pd.DataFrame([contrast_row(first, a, second, b, interval)])
+    holders = {**dict.fromkeys(own.scores, own), **dict.fromkeys(ladder.scores, ladder)}
+    first = find_arm(holders, a)
+    second = find_arm(holders, b)
+    return pd.DataFrame([contrast_row(holders[first], first, holders[second], second, interval)])
 
 
 def _difference(first: Ladder, a: str, second: Ladder, b: str, kind: str) -> Interval:
@@ -53,8 +71,8 @@ def contrast_row(first: Ladder, a: str, second: Ladder, b: str, kind: str) -> di
     width = np.ptp(first.scorer.bounds) if kind == "shared_units" else np.inf
     directed = first.scorer.higher_is_better is not None
     return {
-        "a": a,
-        "b": b,
+        "a": str(a),
+        "b": str(b),
         "diff": level(paired),
         "center": found.center,
         **found.limits((-width, width)),
@@ -69,43 +87,39 @@ def contrast_row(first: Ladder, a: str, second: Ladder, b: str, kind: str) -> di
 
 def signed_rank(differences: Array) -> tuple[float, str]:
     """Wilcoxon's two-sided p: exact under 50 differences with no zero or tie, else normal."""
-    kept = differences[differences != 0]
-    count = len(kept)
-    _, position, ties = np.unique(np.abs(kept), return_inverse=True, return_counts=True)
-    positive = float((np.cumsum(ties) - (ties - 1) / 2)[position][kept > 0].sum())
-    middle = count * (count + 1) / 4
-    if count == len(differences) == len(ties) < 50:
-        ways = np.ones(1)
-        for rank in range(1, count + 1):
-            ways = np.pad(ways, (0, rank)) + np.pad(ways, (rank, 0))
-        tail = ways[: round(middle - abs(positive - middle)) + 1].sum() / 2**count
-        return min(1.0, float(2 * tail)), "exact"
-    variance = middle * (2 * count + 1) / 6 - (ties**3 - ties).sum() / 48
-    distance = max(0, abs(positive - middle) - 0.5)
-    return math.erfc(distance / math.sqrt(2 * variance)) if count else 1.0, "normal"
+    from scipy.stats import wilcoxon
+
+    if not differences.any():
+        return 1.0, "normal"
+    if differences.all() and len(np.unique(np.abs(differences))) == len(differences) < 50:
+        return float(wilcoxon(differences, method="exact").pvalue), "exact"
+    return float(wilcoxon(differences, correction=True, method="approx").pvalue), "normal"
 
 
 def check_comparable(
     design: Design, metric: Metric, nesting: Nesting | None, other: Ladder
 ) -> None:
-    theirs = other.design
+    """Refuse a ladder whose cells are not those of this design and metric."""
+    ours = design.y
+    theirs = other.design.y
+    same_names = theirs.units == ours.units and theirs.variables == ours.variables
     same = {
         "metric": other.metric == metric.name,
-        "responses": (theirs.y.units, theirs.y.variables) == (design.y.units, design.y.variables)
-        and np.array_equal(theirs.y.values, design.y.values, equal_nan=True),
-        "folds": np.array_equal([m.fold for m in design.maps], [m.fold for m in theirs.maps]),
+        "responses": same_names and np.array_equal(theirs.values, ours.values, equal_nan=True),
+        "folds": np.array_equal(
+            [each.fold for each in design.maps], [each.fold for each in other.design.maps]
+        ),
     }
     if nesting and same["folds"]:
-        maps = [np.searchsorted(each.labels, each.fold) for each in nesting.maps]
         same["interval='nested_cv', repeats and seed"] = other.ncv is not None and all(
-            np.array_equal(terms.fold, maps) for terms in other.ncv.values()
+            np.array_equal(terms.fold, nesting.positions) for terms in other.ncv.values()
         )
     if differing := [what for what, agrees in same.items() if not agrees]:
         raise TimesiftError(f"`compare` must be built with the same {' and '.join(differing)}.")
 
 
 def grain_contrasts(
-    result: Any,
+    result: LadderLike,
     learner: str | None = None,
     reference: str | None = None,
     method: str = "shared_units",
@@ -120,41 +134,58 @@ def grain_contrasts(
         method: "mixed" fits `score ~ grain + (1 | variable) + (1 | fold)` by REML and applies
             Dunnett's test. It takes responses as independent, and so rejects too often.
         adjust: "none" makes each interval hold on its own only.
+
+    Returns:
+        A row of `learner`, `grain`, `reference`, `diff`, `lower`, `upper` and `p_value` for each
+        other grain.
+
+    Examples:
+        >>> days = np.random.default_rng(0).normal(size=(100, 7))
+        >>> x = {"day": days, "week": days.mean(axis=1, keepdims=True)}
+        >>> x = {grain: ts.TimesiftMatrix.from_array(values) for grain, values in x.items()}
+        >>> ladder = ts.grain_ladder(x, days[:, :3] > 0, "tree", ts.cv(v=3))
+        >>> ts.grain_contrasts(ladder).query("upper < 0")["grain"].tolist()
+        ['week']
     """
     check_choice("method", method, ("shared_units", "mixed"))
     check_choice("adjust", adjust, ("mvt", "none"))
     ladder = ladder_of(result)
-    sizes = ladder.summary().groupby("learner", sort=False).size()
-    if learner is None:
-        if (sizes > 1).sum() > 1:
-            raise TimesiftError(f"Name one of the learners {listed(sizes.index[sizes > 1])}.")
-        learner = str(sizes.idxmax())
-    check_choice("learner", learner, sizes.index)
-    arms = {name.split("|")[0]: name for name in ladder.scores if name.split("|", 1)[1] == learner}
-    if len(arms) < 2:
-        raise TimesiftError(f"Learner {learner!r} was fitted at one grain; a contrast needs two.")
-    pairs = len(arms) - 1
+    arms = _grains_of(ladder, learner)
+    comparisons = len(arms) - 1
     if reference is None:
-        reference = list(arms)[
-            best_of(ladder.scorer, [level(ladder.scores[each]) for each in arms.values()])
-        ]
-        pairs = math.comb(len(arms), 2)
+        reference = ladder.best(arms.values()).grain
+        comparisons = math.comb(len(arms), 2)
     check_choice("reference", reference, arms)
     base = arms.pop(reference)
     if method == "mixed":
         scores = np.array([ladder.scores[name] for name in (base, *arms.values())])
-        rows = mixed_contrasts(scores, adjust == "mvt")
+        rows = mixed_contrasts(scores, simultaneous=adjust == "mvt")
     else:
-        pairs = pairs if adjust == "mvt" else 1
-        found = (_difference(ladder, name, ladder, base, method) for name in arms.values())
-        width = np.ptp(ladder.scorer.bounds)
-        rows = [
-            {
-                "diff": each.center,
-                **each.limits((-width, width), 0.05 / pairs),
-                "p_value": np.minimum(1, pairs * each.p_value),
-            }
-            for each in found
-        ]
-    names = pd.DataFrame({"learner": learner, "grain": list(arms), "reference": reference})
+        comparisons = comparisons if adjust == "mvt" else 1
+        rows = [_bonferroni_row(ladder, name, base, comparisons) for name in arms.values()]
+    names = pd.DataFrame({"learner": base.learner, "grain": list(arms), "reference": reference})
     return names.join(pd.DataFrame(rows))
+
+
+def _grains_of(ladder: Ladder, learner: str | None) -> dict[str, ArmKey]:
+    """A learner's arms by grain; by default those of the only one that has several."""
+    sizes = Counter(name.learner for name in ladder.scores)
+    if learner is None:
+        several = [name for name, size in sizes.items() if size > 1]
+        if len(several) > 1:
+            raise TimesiftError(f"Name one of the learners {listed(several)}.")
+        learner = next(iter(several or sizes))
+    check_choice("learner", learner, sizes)
+    if sizes[learner] < 2:
+        raise TimesiftError(f"Learner {learner!r} was fitted at one grain; a contrast needs two.")
+    return {name.grain: name for name in ladder.scores if name.learner == learner}
+
+
+def _bonferroni_row(ladder: Ladder, arm: str, base: str, comparisons: int) -> dict[str, float]:
+    found = _difference(ladder, arm, ladder, base, "shared_units")
+    width = np.ptp(ladder.scorer.bounds)
+    return {
+        "diff": found.center,
+        **found.limits((-width, width), 0.05 / comparisons),
+        "p_value": np.minimum(1, comparisons * found.p_value),
+    }

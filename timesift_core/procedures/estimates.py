@@ -8,16 +8,35 @@ import pandas as pd
 
 from timesift_core.contracts.metric import Metric
 from timesift_core.data.arrays import Array
-from timesift_core.engine.scoring import Design
+from timesift_core.engine.design import Design
 from timesift_core.procedures.intervals import (
+    Interval,
     across_variables,
-    estimate_row,
     influence,
     shared_units,
 )
-from timesift_core.registry.lookup import metrics_for
+from timesift_core.registry.resolving import metrics_for
 
 Rows = list[dict[str, Any]]
+
+
+def estimate_row(
+    metric: str,
+    kind: str,
+    score: float,
+    found: Interval,
+    bounds: tuple[float, float] = (-np.inf, np.inf),
+) -> dict[str, Any]:
+    return {
+        "metric": metric,
+        "score": score,
+        "center": found.center,
+        "se": found.se,
+        **found.limits(bounds),
+        "n_variable": found.n_variable,
+        "interval": kind,
+        "note": "",
+    }
 
 
 def level_rows(
@@ -43,26 +62,30 @@ def under_every_metric(
     metrics = {each.name: each for each in (*metrics_for(design.head), main)}
     rows: Rows = []
     for name, metric in sorted(metrics.items()):
-        note = "not read: the predictions are suitabilities"
-        if probabilities or not metric.needs_probability:
-            try:
-                rows += read(metric)
-                continue
-            except Exception as error:
-                if metric is main:
-                    raise
-                note = f"failed: {error}"
-        blank = dict.fromkeys(("score", "center", "se", "lower", "upper"), np.nan)
-        rows += [
-            {"metric": name, **blank, "n_variable": 0, "interval": kind, "note": note}
-            for kind in kinds
-        ]
+        if metric.needs_probability and not probabilities:
+            rows += _blank_rows(name, kinds, "not read: the predictions are suitabilities")
+            continue
+        try:
+            rows += read(metric)
+        except Exception as error:
+            if metric is main:
+                raise
+            rows += _blank_rows(name, kinds, f"failed: {error}")
     return pd.DataFrame(sorted(rows, key=lambda row: kinds.index(row["interval"])))
+
+
+def _blank_rows(metric: str, kinds: tuple[str, ...], note: str) -> Rows:
+    blank = dict.fromkeys(("score", "center", "se", "lower", "upper"), np.nan)
+    return [
+        {"metric": metric, **blank, "n_variable": 0, "interval": kind, "note": note}
+        for kind in kinds
+    ]
 
 
 def estimate_table(
     design: Design, predictions: Array, main: Metric, probabilities: bool
 ) -> pd.DataFrame:
+    """The level of [repeat, unit, variable] predictions under every metric that suits them."""
     kinds = ("shared_units", "variables")
     return under_every_metric(
         design, main, probabilities, kinds, lambda metric: level_rows(design, predictions, metric)
@@ -70,5 +93,6 @@ def estimate_table(
 
 
 def failure_lines(estimate: pd.DataFrame) -> list[str]:
+    """A line for each side metric of an estimate that failed."""
     failed = estimate[estimate["note"].str.startswith("failed")].drop_duplicates("metric")
     return [f"side metric {name} {note}" for name, note in zip(failed["metric"], failed["note"])]

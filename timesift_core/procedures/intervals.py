@@ -1,14 +1,12 @@
 """Intervals for a level, or for a difference of levels, and the level that chance reaches."""
 
-from typing import Any
-
 import attrs
 import numpy as np
 
 from timesift_core.contracts.metric import Metric
 from timesift_core.data.arrays import Array, finite_mean, ratio
+from timesift_core.engine.design import Design, level
 from timesift_core.engine.jackknife import deletion_shifts
-from timesift_core.engine.scoring import Design, level
 
 INTERVALS = ("shared_units", "variables", "nested_cv")
 _MOST_SETS = 50
@@ -75,13 +73,14 @@ def influence(design: Design, predictions: Array, metric: Metric) -> Influence:
         shifts[block.split][block.variables, : found.shape[1]] = found
     counts = [each.shape[1] for each in shifts]
     scaled = [
-        (each - each.mean(1, keepdims=True)) * np.sqrt(1 - 1 / m) for each, m in zip(shifts, counts)
+        (each - each.mean(axis=1, keepdims=True)) * np.sqrt(1 - 1 / count)
+        for each, count in zip(shifts, counts)
     ]
     return Influence(
-        np.hstack(scaled),
-        np.repeat(np.arange(len(counts)), counts),
-        len(design.maps),
-        design.maps[0].group is not None,
+        values=np.hstack(scaled),
+        split=np.repeat(np.arange(len(counts)), counts),
+        repeats=len(design.maps),
+        grouped=design.maps[0].group is not None,
     )
 
 
@@ -95,32 +94,35 @@ def across_variables(scores: Array) -> Interval:
 
 def shared_units(scores: Array, moved: Influence) -> Interval:
     """Allows for the error that responses share by being scored on the same units."""
-    plain, scored = across_variables(scores), np.isfinite(scores)
-    count, cells = plain.n_variable, scored.sum(axis=1, keepdims=True)
+    plain = across_variables(scores)
+    count = plain.n_variable
     if count == 0:
         return plain
+    scored = np.isfinite(scores)
+    cells = scored.sum(axis=1, keepdims=True)
     sets = np.bincount(moved.split)[scored.any(axis=0)]
     shifts = np.nan_to_num(ratio(moved.values * scored[:, moved.split], cells))
-    own, joint = (shifts**2).sum(), (shifts.sum(axis=0) ** 2).sum()
+    own = (shifts**2).sum()
+    joint = (shifts.sum(axis=0) ** 2).sum()
     rho = max(0.0, (joint - own) / (count - 1) / own) if count > 1 and own > 0 else 0.0
 
     # Repeats reuse the units, so they do not shrink the error.
     folds = len(sets) / moved.repeats
     deviations = np.nan_to_num(ratio(scores - finite_mean(scores, axis=1)[:, None], cells))
-    between = (
-        (deviations.sum(axis=0) ** 2).sum() * moved.repeats * ratio(folds, folds - 1) / count**2
-    )
+    squares = (deviations.sum(axis=0) ** 2).sum()
+    between = squares * moved.repeats * ratio(folds, folds - 1) / count**2
     if count > 2 and rho < _ALIKE:
         found = attrs.evolve(plain, se=plain.se * np.sqrt(1 + count * rho / (1 - rho)))
     else:  # with no spread between responses to go by, the units' own has to serve
         variance = np.fmax(_BETWEEN_FOLDS * joint * moved.repeats / count**2, between)
-        found = attrs.evolve(
-            plain, se=float(np.sqrt(variance)), df=max(1, (sets - 1).sum() / moved.repeats)
-        )
+        df = max(1, (sets - 1).sum() / moved.repeats)
+        found = attrs.evolve(plain, se=float(np.sqrt(variance)), df=df)
+
     few = np.median(sets) < _FEW_SETS
     if not (few or moved.grouped) or folds <= 1:
         return found
-    by_fold = attrs.evolve(plain, se=float(np.sqrt(between * _BETWEEN_FOLDS**few)), df=folds - 1)
+    fold_variance = between * _BETWEEN_FOLDS if few else between
+    by_fold = attrs.evolve(plain, se=float(np.sqrt(fold_variance)), df=folds - 1)
     if count <= 2 and sets.max() == 1:
         return by_fold
     return max(found, by_fold, key=lambda each: each.limits()["upper"])
@@ -135,25 +137,8 @@ def chance_level(
     scores = np.full(design.mask.shape, np.nan)
     for block in design.blocks:
         orders = keys[:, block.rows].argsort(axis=1)
-        for variable, y, p in zip(
-            block.variables, block.read(design.y.values), block.read(predictions)
-        ):
-            scores[variable, block.split] = finite_mean(
-                metric.batch(y[orders], np.tile(p, (draws, 1)))
-            )
+        cells = zip(block.variables, block.read(design.y.values), block.read(predictions))
+        for variable, y, p in cells:
+            permuted = metric.batch(y[orders], np.tile(p, (draws, 1)))
+            scores[variable, block.split] = finite_mean(permuted)
     return level(scores)
-
-
-def estimate_row(
-    name: str, kind: str, score: float, found: Interval, **limits: Any
-) -> dict[str, Any]:
-    return {
-        "metric": name,
-        "score": score,
-        "center": found.center,
-        "se": found.se,
-        **found.limits(**limits),
-        "n_variable": found.n_variable,
-        "interval": kind,
-        "note": "",
-    }

@@ -2,12 +2,20 @@
 
 from collections.abc import Callable
 from functools import cache
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from timesift_core.data.arrays import Array
 from timesift_core.data.errors import TimesiftError
 from timesift_core.procedures.intervals import Interval
+
+
+class _Solved(NamedTuple):
+    log_determinants: float
+    residual_squares: float
+    corner: Array
+    """The Cholesky factor's rows and columns for the fixed effects and the scores."""
 
 
 class _Reml:
@@ -25,30 +33,29 @@ class _Reml:
         columns = np.column_stack([*random, fixed, (y - y.mean()) / self.scale])
         self.products = columns.T @ columns
 
-    def solve(self, theta: Array) -> tuple[float, float, Array]:
-        """The log-determinants, the residual sum of squares, and the factor's fixed corner."""
+    def solve(self, theta: Array) -> _Solved:
         random = sum(self.levels)
         scale = np.r_[np.repeat(theta[:2], self.levels), np.ones(self.grains + 1)]
         system = self.products * np.outer(scale, scale)
         system[np.diag_indices(random)] += 1
         factor = np.linalg.cholesky(system)
-        return (
-            2 * np.log(factor.diagonal()[:-1]).sum(),
-            factor[-1, -1] ** 2,
-            factor[random:, random:],
-        )
+        determinants = 2 * np.log(factor.diagonal()[:-1]).sum()
+        return _Solved(determinants, factor[-1, -1] ** 2, factor[random:, random:])
 
     def profiled(self, theta: Array) -> float:
-        determinants, squares, _ = self.solve(theta)
-        return float(determinants + self.df * np.log(squares))
+        solved = self.solve(theta)
+        return float(solved.log_determinants + self.df * np.log(solved.residual_squares))
 
     def criterion(self, point: Array) -> Array:
-        determinants, squares, _ = self.solve(point)
-        return np.asarray(determinants + self.df * np.log(point[2] ** 2) + squares / point[2] ** 2)
+        """At a `point` of both random effects' relative scales, and the residual sd."""
+        solved = self.solve(point)
+        variance = point[-1] ** 2
+        penalty = solved.log_determinants + self.df * np.log(variance)
+        return np.asarray(penalty + solved.residual_squares / variance)
 
     def covariance(self, point: Array) -> Array:
-        corner = self.solve(point)[2][:-1, :-1]
-        return np.asarray(point[2] ** 2 * np.linalg.inv(corner @ corner.T)[1:, 1:])
+        fixed = self.solve(point).corner[:-1, :-1]
+        return np.asarray(point[-1] ** 2 * np.linalg.inv(fixed @ fixed.T)[1:, 1:])
 
 
 def _gradient(function: Callable[[Array], Array], point: Array) -> Array:
@@ -58,42 +65,45 @@ def _gradient(function: Callable[[Array], Array], point: Array) -> Array:
 
 def mixed_contrasts(scores: Array, simultaneous: bool) -> list[dict[str, float]]:
     """Each later grain against the first, on Satterthwaite's degrees of freedom."""
-    from scipy.optimize import minimize
-
-    model = _Reml(scores)
     try:
-        options = {"xatol": 1e-5, "fatol": 1e-10}
-        theta = minimize(model.profiled, np.ones(2), method="Nelder-Mead", options=options).x  # type: ignore[call-overload]
-        _, squares, corner = model.solve(theta)
-        point = np.r_[np.abs(theta), np.sqrt(squares / model.df)]
-        hessian = _gradient(lambda at: _gradient(model.criterion, at), point)
+        singles, correlation = _fitted(_Reml(scores))
     except np.linalg.LinAlgError:
         raise TimesiftError(
             "The scores leave no residual variation for a mixed model. Use the default method."
         ) from None
-    beta = np.linalg.solve(corner[:-1, :-1].T, corner[-1, :-1])[1:] * model.scale
+    if not simultaneous or len(singles) == 1:
+        return [{"diff": each.center, **each.limits(), "p_value": each.p_value} for each in singles]
+    dunnett = _Dunnett(correlation)
+    critical = cache(dunnett.critical)
+    rows = []
+    for each in singles:
+        df = 1e7 if each.df > 9999 else np.floor(max(each.df, 1) + 0.25)
+        half = critical(df) * each.se
+        # Far in the tail the quadrature underflows, and these bounds take over.
+        tail = dunnett.tail(abs(each.center) / each.se, df)
+        p_value = np.clip(tail, each.p_value, len(singles) * each.p_value)
+        limits = {"lower": each.center - half, "upper": each.center + half}
+        rows.append({"diff": each.center, **limits, "p_value": p_value})
+    return rows
+
+
+def _fitted(model: _Reml) -> tuple[list[Interval], Array]:
+    """Each contrast on its own, and their correlations."""
+    from scipy.optimize import minimize
+
+    options: Any = {"xatol": 1e-5, "fatol": 1e-10}
+    theta = minimize(model.profiled, np.ones(2), method="Nelder-Mead", options=options).x
+    _, squares, corner = model.solve(theta)
+    point = np.r_[np.abs(theta), np.sqrt(squares / model.df)]
+    differences = np.linalg.solve(corner[:-1, :-1].T, corner[-1, :-1])[1:] * model.scale
     covariance = model.covariance(point)
     variance = covariance.diagonal()
+    hessian = _gradient(lambda at: _gradient(model.criterion, at), point)
     slopes = _gradient(lambda at: model.covariance(at).diagonal(), point)
     spread = (slopes * (2 * np.linalg.pinv(hessian, 1e-7) @ slopes)).sum(axis=0)
-    dunnett = _Dunnett(covariance / np.sqrt(np.outer(variance, variance)))
-    critical, rows = cache(dunnett.critical), []
-    for diff, se, df in zip(beta, np.sqrt(variance) * model.scale, 2 * variance**2 / spread):
-        single = Interval(diff, se, df, 0)
-        row = {"diff": diff, **single.limits(), "p_value": single.p_value}
-        if simultaneous and len(beta) > 1:
-            whole = min(np.floor(max(df, 1) + 0.25), 1e7 if df > 9999 else np.inf)
-            # Far in the tail the quadrature underflows, and these bounds take over.
-            p_value = np.clip(
-                dunnett.tail(abs(diff) / se, whole), single.p_value, len(beta) * single.p_value
-            )
-            row.update(
-                lower=diff - critical(whole) * se,
-                upper=diff + critical(whole) * se,
-                p_value=p_value,
-            )
-        rows.append(row)
-    return rows
+    figures = zip(differences, np.sqrt(variance) * model.scale, 2 * variance**2 / spread)
+    singles = [Interval(difference, se, df, n_variable=0) for difference, se, df in figures]
+    return singles, covariance / np.sqrt(np.outer(variance, variance))
 
 
 class _Dunnett:
@@ -113,15 +123,15 @@ class _Dunnett:
         z = np.linspace(-7, 7, 57)[:, None, None]
         log_s = np.linspace(-12 if df < 10 else -7, 6, 49) / np.sqrt(2 * df)
         density = np.exp(df * (log_s - np.expm1(2 * log_s) / 2) - z[..., 0] ** 2 / 2)
-        reach, rest = t * np.exp(log_s)[:, None], np.sqrt(1 - self.loading**2)
+        reach = t * np.exp(log_s)[:, None]
+        rest = np.sqrt(1 - self.loading**2)
         inside = ndtr((reach - self.loading * z) / rest) - ndtr((-reach - self.loading * z) / rest)
         return float((density * (1 - inside.prod(axis=2))).sum() / density.sum())
 
     def critical(self, df: float) -> float:
         from scipy.optimize import brentq
 
-        low, high = (
-            Interval(0, 1, df, 0).limits(alpha=0.05 / m)["upper"]
-            for m in (0.5, 2 * len(self.loading))
-        )
+        standard = Interval(center=0, se=1, df=df, n_variable=0)
+        low = standard.limits(alpha=0.1)["upper"]
+        high = standard.limits(alpha=0.05 / (2 * len(self.loading)))["upper"]
         return float(brentq(lambda t: self.tail(t, df) - 0.05, low, high, xtol=1e-5))

@@ -2,7 +2,7 @@
 
 from functools import cached_property
 from itertools import combinations
-from typing import Any
+from typing import Any, NamedTuple
 
 import attrs
 import numpy as np
@@ -11,9 +11,9 @@ from timesift_core.contracts.metric import Metric
 from timesift_core.data.arrays import Array, finite_mean, ratio
 from timesift_core.data.errors import TimesiftError, check_number
 from timesift_core.data.folds import Folds
-from timesift_core.engine.dealing import redeal
+from timesift_core.engine.design import Design, Split
 from timesift_core.engine.jackknife import deletion_shifts
-from timesift_core.engine.scoring import Design, Split
+from timesift_core.engine.splits import redeal
 from timesift_core.procedures.intervals import Interval
 
 
@@ -25,6 +25,10 @@ class Omission:
     omitted: tuple[int, ...]
     train: Array
     seed: int
+
+    def besides(self, fold: int) -> list[int]:
+        """The other omitted folds; the fold itself if it is the only one."""
+        return [at for at in self.omitted if at != fold] or [fold]
 
     @property
     def place(self) -> str:
@@ -73,52 +77,69 @@ class Nesting:
 
     @cached_property
     def omissions(self) -> list[Omission]:
-        found = []
-        for repeat, folds in enumerate(self.maps):
-            for size in (1, 2, 3):
-                for omitted in combinations(range(folds.v), size):
-                    a, b, c = (*(at + 1 for at in omitted), 0, 0)[:3]
-                    ordinary = repeat == 0 and size == 1
-                    offset = a if ordinary else 10007 * (repeat + 1) + 101 * a + b + 3001 * c
-                    train = folds.train(*(folds.labels[at] for at in omitted))
-                    found.append(Omission(repeat, omitted, train, self.seed + offset))
-        return found
+        return [
+            Omission(
+                repeat,
+                omitted,
+                folds.train(*(folds.labels[at] for at in omitted)),
+                self.seed + _seed_offset(repeat, omitted),
+            )
+            for repeat, folds in enumerate(self.maps)
+            for size in (1, 2, 3)
+            for omitted in combinations(range(folds.v), size)
+        ]
 
     @cached_property
     def cells(self) -> Design:
         """A split for each omitted fold of each omission, labelled by the fold's position."""
+        tests = [[folds.test(label) for label in folds.labels] for folds in self.maps]
         splits = [
-            Split(
-                index,
-                at,
-                each.train,
-                self.maps[each.repeat].test(self.maps[each.repeat].labels[at]),
-            )
+            Split(index, at, each.train, tests[each.repeat][at])
             for index, each in enumerate(self.omissions)
             for at in each.omitted
         ]
         return attrs.evolve(self.design, own_splits=splits)
 
+    @property
+    def positions(self) -> Array:
+        """[repeat, unit] position of each unit's fold."""
+        return np.array([np.searchsorted(folds.labels, folds.fold) for folds in self.maps])
+
     def terms(self, predictions: Array, metric: Metric) -> Terms:
         """From the [omission, unit, variable] predictions of a procedure."""
-        cells, folds, (units, variables) = self.cells, self.maps[0].v, self.design.y.values.shape
+        scores = self._scores(predictions, metric)
+        return Terms(scores, self._shifts(predictions, metric), self.positions)
+
+    def _scores(self, predictions: Array, metric: Metric) -> Array:
+        folds = self.maps[0].v
+        variables = len(self.design.y.variables)
         scores = np.full((len(self.maps), folds, folds, variables, folds), np.nan)
-        shifts = np.zeros((len(self.maps), folds, variables, units))
-        for split, column in zip(cells.splits, cells.score(predictions, metric).T):
-            omission, own = self.omissions[split.repeat], split.label
-            others = [at for at in omission.omitted if at != own] or [own]
-            k, j = others[0], others[-1]
-            scores[omission.repeat, k, j, :, own] = scores[omission.repeat, j, k, :, own] = column
-        for block in cells.blocks:
-            omission, own = self.omissions[block.repeat], cells.splits[block.split].label
+        for split, column in zip(self.cells.splits, self.cells.score(predictions, metric).T):
+            omission = self.omissions[split.repeat]
+            others = omission.besides(split.label)
+            scores[omission.repeat, others[0], others[-1], :, split.label] = column
+            scores[omission.repeat, others[-1], others[0], :, split.label] = column
+        return scores
+
+    def _shifts(self, predictions: Array, metric: Metric) -> Array:
+        units, variables = self.design.y.values.shape
+        shifts = np.zeros((len(self.maps), self.maps[0].v, variables, units))
+        for block in self.cells.blocks:
+            omission = self.omissions[block.repeat]
             if len(omission.omitted) < 3:
-                k = next((at for at in omission.omitted if at != own), own)
-                found = deletion_shifts(
-                    cells, block, predictions, metric, np.arange(len(block.rows))
-                )
-                shifts[omission.repeat, k, block.variables[:, None], block.rows] = found
-        fold = np.array([np.searchsorted(each.labels, each.fold) for each in self.maps])
-        return Terms(scores, shifts, fold)
+                (other,) = omission.besides(self.cells.splits[block.split].label)
+                singly = np.arange(len(block.rows))
+                found = deletion_shifts(self.cells, block, predictions, metric, singly)
+                shifts[omission.repeat, other, block.variables[:, None], block.rows] = found
+        return shifts
+
+
+def _seed_offset(repeat: int, omitted: tuple[int, ...]) -> int:
+    """The first map's single folds get the seeds of the ordinary search, and so share its fits."""
+    a, b, c = (*(at + 1 for at in omitted), 0, 0)[:3]
+    if repeat == 0 and len(omitted) == 1:
+        return a
+    return 10007 * (repeat + 1) + 101 * a + b + 3001 * c
 
 
 def _level(scores: Array, shifts: Array, fold: Array) -> tuple[float, Array]:
@@ -132,42 +153,70 @@ def _jackknife_variance(moved: Array) -> float:
     return float((len(moved) - 1) * moved.var())
 
 
+class _FoldTerms(NamedTuple):
+    """What one fold of one map adds.
+
+    Attributes:
+        outer: The fold's own level, and `noise` its jackknife variance.
+        inner: The level of the other folds without it, and `moved` its change for each unit.
+        corrected: `inner` less its bias, which is read one level of nesting deeper.
+    """
+
+    outer: float
+    inner: float
+    corrected: float
+    noise: float
+    moved: Array
+
+
+def _fold_terms(scores: Array, shifts: Array, fold: Array, k: int) -> _FoldTerms:
+    folds = len(scores)
+    own = np.arange(folds) == k
+    outer, outer_moved = _level(np.where(own, scores[k, k], np.nan), shifts[k], fold)
+    inner, moved = _level(np.where(own, np.nan, scores[k, k]), shifts[k], fold)
+    deeper = float(finite_mean(finite_mean(finite_mean(scores[k, ~own], axis=2), axis=1)))
+    corrected = deeper - (1 + (folds - 3) / (folds - 1)) * (deeper - inner)
+    return _FoldTerms(outer, inner, corrected, _jackknife_variance(outer_moved[fold == k]), moved)
+
+
+def _width(mse: float, floor: float, folds: int) -> float:
+    se = np.sqrt(np.maximum(0, mse * (folds - 1) / folds))
+    return float(np.clip(se, floor, np.sqrt(folds) * floor) if np.isfinite(floor) else se)
+
+
 def nested_interval(terms: Terms) -> tuple[Interval, dict[str, Any]]:
     """The interval around the bias-corrected centre, and the figures behind it."""
-    repeats, folds, _, _, _ = terms.scores.shape
-    each, a = np.arange(folds), (folds - 2) / folds
-    rows, inner_moved = [], []
-    for scores, shifts, fold in zip(terms.scores, terms.shifts, terms.fold):
-        for k in each:
-            only = np.where(each == k, 0, np.nan)
-            outer, outer_moved = _level(scores[k, k] + only, shifts[k], fold)
-            inner, moved = _level(np.where(each == k, np.nan, scores[k, k]), shifts[k], fold)
-            deeper = finite_mean(finite_mean(finite_mean(scores[k, each != k], axis=2), axis=1))
-            if np.isfinite(outer + inner):
-                corrected = deeper - (1 + (folds - 3) / (folds - 1)) * (deeper - inner)
-                rows.append((outer, inner, corrected, _jackknife_variance(outer_moved[fold == k])))
-                inner_moved.append(moved)
-    first, fold = terms.scores[0, each, each, :, each].T, terms.fold[0]
-    plain, plain_moved = _level(first, terms.shifts[0, fold, :, np.arange(len(fold))].T, fold)
-    outer_k, inner_k, corrected_k, noise = np.array(rows).T if rows else np.full((4, 1), np.nan)
-    center_moved = (1 + a) * plain_moved - a * (np.mean(inner_moved, axis=0) if rows else np.nan)
-    bias = (1 + a) * (inner_k.mean() - plain)
-    mse_ncv = ((inner_k - outer_k) ** 2).mean() - noise.mean()
-    mse_center = finite_mean((corrected_k - outer_k) ** 2) - noise.mean()
-    naive, naive_center = (np.sqrt(_jackknife_variance(m)) for m in (plain_moved, center_moved))
+    repeats, folds = terms.scores.shape[:2]
+    maps = zip(terms.scores, terms.shifts, terms.fold)
+    every = (_fold_terms(*one_map, k) for one_map in maps for k in range(folds))
+    defined = [each for each in every if np.isfinite(each.outer + each.inner)]
+    undefined = _FoldTerms(np.nan, np.nan, np.nan, np.nan, np.array(np.nan))
+    outer, inner, corrected, noise, moved = map(np.array, zip(*defined or [undefined]))
 
-    def width(mse: Any, floor: float) -> float:
-        se = np.sqrt(np.maximum(0, mse * (folds - 1) / folds))
-        return float(np.clip(se, floor, np.sqrt(folds) * floor) if np.isfinite(floor) else se)
+    each = np.arange(folds)
+    ordinary = terms.scores[0, each, each, :, each].T
+    fold = terms.fold[0]
+    plain, plain_moved = _level(ordinary, terms.shifts[0, fold, :, np.arange(len(fold))].T, fold)
+    a = (folds - 2) / folds
+    bias = (1 + a) * (inner.mean() - plain)
+    mse_ncv = ((inner - outer) ** 2).mean() - noise.mean()
+    mse_center = float(finite_mean((corrected - outer) ** 2) - noise.mean())
+    naive = np.sqrt(_jackknife_variance(plain_moved))
+    naive_center = np.sqrt(_jackknife_variance((1 + a) * plain_moved - a * moved.mean(axis=0)))
 
-    count = int(np.isfinite(first).any(axis=1).sum())
-    return Interval(inner_k.mean() - bias, width(mse_center, naive_center), np.inf, count), {
+    found = Interval(
+        center=inner.mean() - bias,
+        se=_width(mse_center, naive_center, folds),
+        df=np.inf,
+        n_variable=int(np.isfinite(ordinary).any(axis=1).sum()),
+    )
+    return found, {
         "score": plain,
         "bias": bias,
-        "err_ncv": inner_k.mean(),
+        "err_ncv": inner.mean(),
         "mse_ncv": mse_ncv,
-        "mse_center": float(mse_center),
-        "se_bates": width(mse_ncv, naive),
+        "mse_center": mse_center,
+        "se_bates": _width(mse_ncv, naive, folds),
         "se_naive": naive,
         "se_naive_center": naive_center,
         "repeats": repeats,

@@ -7,35 +7,28 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from timesift_core.contracts.learner import TrainControl
-from timesift_core.contracts.metric import BatchMetric, Metric
-from timesift_core.data.arrays import Array
+from timesift_core.contracts.fold_scheme import FoldsLike
+from timesift_core.contracts.head import HeadLike
+from timesift_core.contracts.learner import LearnersLike, TrainControl
+from timesift_core.contracts.metric import Metric, MetricLike
+from timesift_core.data.arm_key import by_arm
 from timesift_core.data.errors import TimesiftError, check_choice, counted
+from timesift_core.data.matrix import MatrixLike
 from timesift_core.data.printing import Printed
-from timesift_core.engine.cuts import CUT_RULES, Confusion, learn_cuts
+from timesift_core.data.response import ResponseLike
+from timesift_core.engine.arms import Arm
+from timesift_core.engine.cuts import CUT_RULES
 from timesift_core.engine.runner import Engine
-from timesift_core.engine.scoring import Design
 from timesift_core.procedures.contrasts import check_comparable, contrast_row
-from timesift_core.procedures.estimates import (
-    Rows,
-    estimate_table,
-    failure_lines,
-    level_rows,
-    under_every_metric,
-)
-from timesift_core.procedures.intervals import INTERVALS, chance_level, estimate_row
-from timesift_core.procedures.ladder import Ladder, ladder_of, prepare
+from timesift_core.procedures.estimates import Rows, estimate_row, failure_lines, under_every_metric
+from timesift_core.procedures.fold_choices import SELECTED, outer_searches, select_in_folds
+from timesift_core.procedures.inner_cuts import score_at_inner_cuts
+from timesift_core.procedures.intervals import INTERVALS
+from timesift_core.procedures.ladder import Ladder, LadderLike, ladder_of
 from timesift_core.procedures.nested import Nesting, nested_interval
-from timesift_core.procedures.search import (
-    Choice,
-    check_rule,
-    choice_tables,
-    outer_searches,
-    plan_search,
-    run_searches,
-)
-
-SELECTED = "selected|selected"
+from timesift_core.procedures.on_matrices import prepare
+from timesift_core.procedures.search import Search, check_rule, run_searches
+from timesift_core.storage.atomic import PathLike
 
 
 @attrs.frozen(eq=False, repr=False, kw_only=True)
@@ -95,9 +88,8 @@ class Selection(Printed):
 
     def describe(self) -> str:
         estimate = self.estimate
-        row = estimate[
-            (estimate["metric"] == self.metric) & (estimate["interval"] == self.interval)
-        ].iloc[0]
+        own = (estimate["metric"] == self.metric) & (estimate["interval"] == self.interval)
+        row = estimate[own].iloc[0]
         return "\n".join(
             [
                 f"<timesift selection> {len(self.selected)} outer folds over "
@@ -112,23 +104,23 @@ class Selection(Printed):
 
 
 def select_grain(
-    x: Any,
-    y: Any,
-    learners: Any,
-    folds: Any = None,
+    x: MatrixLike,
+    y: ResponseLike,
+    learners: LearnersLike,
+    folds: FoldsLike | None = None,
     n_inner: int = 5,
     choose: str = "argmax",
     cut_rule: str | None = None,
     interval: str = "shared_units",
     repeats: int = 1,
-    response: Any = "presence_absence",
-    metric: Any = None,
-    compare: Any = None,
+    response: HeadLike | None = None,
+    metric: MetricLike | None = None,
+    compare: LadderLike | None = None,
     control: TrainControl | None = None,
     seed: int = 1,
     verbose: bool = True,
     n_jobs: int | None = None,
-    cache: Any = None,
+    cache: PathLike | None = None,
 ) -> Selection:
     """Choose a candidate inside each outer fold's training units, and score the procedure.
 
@@ -143,112 +135,109 @@ def select_grain(
         interval: "nested_cv" adds an interval for new samples, and the `final` fit. It refits
             the procedure for every pair and triple of folds, on each of `repeats` maps.
         compare: A ladder or run on the same folds, whose arms the procedure is set against.
+
+    Returns:
+        Each fold's choice, and the score of the whole procedure with its interval.
+
+    Examples:
+        >>> days = np.random.default_rng(0).normal(size=(100, 7))
+        >>> x = {"day": days, "week": days.mean(axis=1, keepdims=True)}
+        >>> x = {grain: ts.TimesiftMatrix.from_array(values) for grain, values in x.items()}
+        >>> selection = ts.select_grain(x, days.sum(axis=1) > 0, "tree", ts.cv(v=3), n_inner=2)
+        >>> selection.selected["grain"].tolist()
+        ['week', 'week', 'week']
     """
-    design, arms, scorer = prepare(x, y, learners, folds, response, metric)
+    design, arms, scorer = prepare(x, y, learners, folds, response, metric, seed)
     check_rule(choose, scorer)
     check_choice("interval", interval, INTERVALS)
     check_choice("cut_rule", cut_rule, (None, *CUT_RULES))
-    if cut_rule and design.head.loss != "cross_entropy":
+    if cut_rule and design.head.kind != "binary":
         raise TimesiftError(f"cut_rule needs presence and absence, not {design.head.name!r}.")
     nesting = Nesting.of(design, repeats, seed) if interval == "nested_cv" else None
     if compare is not None:
         check_comparable(design, scorer, nesting, ladder_of(compare))
+    searches = outer_searches(design, n_inner, seed)
+    nested = _NestedPlan.of(nesting, n_inner) if nesting else None
 
-    searches, outer = outer_searches(design, n_inner, seed), len(design.splits)
-    if nesting:
-        searches += [
-            plan_search(design, each.train, n_inner, each.seed, each.place)
-            for each in nesting.omissions
-        ]
-        searches.append(
-            plan_search(design, np.arange(len(design.y.units)), n_inner, seed, "on all units")
-        )
-    engine = Engine(design.y, design.head, control, seed, n_jobs, cache, verbose)
-    choices = run_searches(engine, searches, arms, scorer, choose)
-    refits = [
-        search.refit(choice.arm, keep=len(search.train) == len(design.y.units))
-        for search, choice in zip(searches, choices)
-    ]
-    engine.run(refits)
-
-    predictions = design.held_out(map(engine.predicted, refits))
-    probabilities = all(choice.arm.learner.output == "mean" for choice in choices)
-    estimates = [estimate_table(design, predictions, scorer, probabilities)]
-    scores = Ladder.of(design, scorer, {SELECTED: predictions})
-    extras: dict[str, Any] = {}
-    if nesting:
-        omitted = np.array([engine.predicted(each) for each in refits[outer:-1]])
-        scores = attrs.evolve(scores, ncv={SELECTED: nesting.terms(omitted, scorer)})
-        extras["nested_cv"] = _nested_table(nesting, omitted, scorer, probabilities)
-        estimates.append(extras["nested_cv"][estimates[0].columns])
-        last = choices[-1]
-        extras["final"] = {"grain": last.arm.grain, "learner": last.arm.label}
-        extras["final"].update(fit=engine.fit(refits[-1]), inner=pd.DataFrame(last.standings))
-    if cut_rule:
-        extras["thresholds"], extras["cut_scores"], rows = _cut(
-            design, choices[:outer], predictions, cut_rule
-        )
-        estimates.append(pd.DataFrame(rows))
-    if compare is not None:
-        other = ladder_of(compare)
-        kinds = INTERVALS if nesting else INTERVALS[:2]
-        extras["contrast"] = pd.DataFrame(
-            [
-                contrast_row(scores, SELECTED, other, arm, kind)
-                for kind in kinds
-                for arm in other.scores
-            ]
-        )
-    return Selection(
-        **choice_tables(design, choices[:outer]),
-        estimate=pd.concat(estimates, ignore_index=True),
-        scores=scores,
+    engine = Engine(
+        design.y, design.head, control, seed, n_jobs=n_jobs, cache=cache, verbose=verbose
+    )
+    chosen = select_in_folds(engine, design, searches, arms, scorer, choose)
+    selection = Selection(
+        selected=chosen.selected(),
+        inner=chosen.inner(),
+        estimate=chosen.estimate(),
+        scores=Ladder.of(design, scorer, {SELECTED: chosen.predictions}),
         choose=choose,
         interval=interval,
-        chance=chance_level(design, predictions, scorer, seed),
+        chance=chosen.chance(seed),
         cut_rule=cut_rule,
-        **extras,
+    )
+    if nested:
+        selection = nested.add_to(selection, engine, arms)
+    if cut_rule:
+        cut = score_at_inner_cuts(chosen, cut_rule)
+        estimate = pd.concat([selection.estimate, cut.estimate], ignore_index=True)
+        selection = attrs.evolve(
+            selection, estimate=estimate, thresholds=cut.thresholds, cut_scores=cut.scores
+        )
+    if compare is not None:
+        selection = attrs.evolve(selection, contrast=_against(selection.scores, ladder_of(compare)))
+    return selection
+
+
+def _against(own: Ladder, other: Ladder) -> pd.DataFrame:
+    kinds = [kind for kind in INTERVALS if own.ncv or kind != "nested_cv"]
+    return pd.DataFrame(
+        contrast_row(own, SELECTED, other, arm, kind) for kind in kinds for arm in other.scores
     )
 
 
-def _nested_table(
-    nesting: Nesting, predictions: Array, main: Metric, probabilities: bool
-) -> pd.DataFrame:
-    def read(metric: Metric) -> Rows:
-        found, figures = nested_interval(nesting.terms(predictions, metric))
-        return [{**estimate_row(metric.name, "nested_cv", figures["score"], found), **figures}]
+@attrs.frozen(eq=False)
+class _NestedPlan:
+    """The searches behind a nested interval: one for each omission, and one on all units."""
 
-    return under_every_metric(nesting.design, main, probabilities, ("nested_cv",), read)
+    nesting: Nesting
+    omitting: list[Search]
+    final: Search
 
-
-@attrs.frozen
-class InnerCut(BatchMetric):
-    """TSS of calls that were already cut to 0 and 1."""
-
-    name = "tss_inner_cut"
-    higher_is_better = True
-    bounds = (-1.0, 1.0)
-
-    def batch(self, y: Array, p: Array) -> Array:
-        return Confusion.at(y, p, 0.5).tss
-
-
-def _cut(
-    design: Design, choices: Sequence[Choice], predictions: Array, rule: str
-) -> tuple[pd.DataFrame, Ladder, Rows]:
-    cuts = np.column_stack(
-        [
-            learn_cuts(each.ladder.design.y.values, each.ladder.held_out[each.arm.name], rule)
-            for each in choices
+    @classmethod
+    def of(cls, nesting: Nesting, n_inner: int) -> "_NestedPlan":
+        design = nesting.design
+        omitting = [
+            Search.plan(design, each.train, n_inner, each.seed, each.place)
+            for each in nesting.omissions
         ]
-    )
-    calls = design.held_out(
-        predictions[split.repeat] >= cut for split, cut in zip(design.splits, cuts.T)
-    )
-    scores = np.where(np.isnan(cuts), np.nan, design.score(calls, InnerCut()))
-    table = design.table(threshold=cuts).sort_values("fold", kind="stable", ignore_index=True)
-    return (
-        table[["fold", "variable", "threshold"]].assign(rule=rule),
-        Ladder(design, InnerCut(), {SELECTED: calls}, {SELECTED: scores}),
-        level_rows(design, calls, InnerCut(), scores),
-    )
+        everyone = np.arange(len(design.y.units))
+        final = Search.plan(design, everyone, n_inner, nesting.seed, "on all units")
+        return cls(nesting, omitting, final)
+
+    def add_to(self, selection: Selection, engine: Engine, arms: Sequence[Arm]) -> Selection:
+        scorer = selection.scores.scorer
+        searches = [*self.omitting, self.final]
+        *choices, last = run_searches(engine, searches, arms, scorer, selection.choose)
+        refits = [search.refit(choice.arm) for search, choice in zip(self.omitting, choices)]
+        final_fit = self.final.refit(last.arm, keep=True)
+        engine.run([*refits, final_fit])
+        predictions = np.array([engine.predicted(request) for request in refits])
+
+        def read(metric: Metric) -> Rows:
+            found, figures = nested_interval(self.nesting.terms(predictions, metric))
+            return [{**estimate_row(metric.name, "nested_cv", figures["score"], found), **figures}]
+
+        probabilities = all(choice.arm.learner.output == "mean" for choice in (*choices, last))
+        table = under_every_metric(self.nesting.design, scorer, probabilities, ("nested_cv",), read)
+        estimate = selection.estimate
+        ncv = by_arm({SELECTED: self.nesting.terms(predictions, scorer)})
+        return attrs.evolve(
+            selection,
+            scores=attrs.evolve(selection.scores, ncv=ncv),
+            estimate=pd.concat([estimate, table[estimate.columns]], ignore_index=True),
+            nested_cv=table,
+            final={
+                "grain": last.arm.grain,
+                "learner": last.arm.label,
+                "fit": engine.fit(final_fit),
+                "inner": pd.DataFrame(map(attrs.asdict, last.standings)),
+            },
+        )

@@ -1,28 +1,29 @@
 """A learner that picks its own settings, inside the units that it is trained on."""
 
 import itertools
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import attrs
 import numpy as np
 
 from timesift_core.contracts.learner import BaseLearner, Learner, Training
-from timesift_core.contracts.metric import best_of, merit
-from timesift_core.contracts.plugin import setting
+from timesift_core.contracts.metric import Metric, MetricLike, best_of, require_direction
+from timesift_core.contracts.settings import setting
 from timesift_core.data.arrays import Array
 from timesift_core.data.errors import TimesiftError
 from timesift_core.data.folds import Folds
 from timesift_core.data.matrix import TimesiftMatrix
 from timesift_core.data.response import Response
 from timesift_core.engine.arms import Arm
-from timesift_core.engine.dealing import redeal
+from timesift_core.engine.design import Design
 from timesift_core.engine.runner import Engine
-from timesift_core.engine.scoring import Design, level
+from timesift_core.engine.splits import redeal
 from timesift_core.procedures.ladder import climb
-from timesift_core.registry.lookup import as_learner, as_metric, with_settings
+from timesift_core.registry.kinds import LEARNER
+from timesift_core.registry.resolving import as_learner, as_metric, with_settings
 
-_MIRRORED = "needs reads multi losses weighted masks_missing output releases_gil".split()  # noqa: SIM905
+_MIRRORED = LEARNER.traits.keys() - {"name", "model", "data", "seed", "cache_version"}
 
 
 @attrs.frozen(eq=False)
@@ -42,17 +43,21 @@ class TunedModel:
         return np.asarray(self.model.predict(x))
 
 
-def _as_grid(grid: Mapping[str, Any]) -> dict[str, list[Any]]:
-    if (
-        not isinstance(grid, Mapping)
-        or not grid
-        or not all(np.iterable(each) and list(each) for each in grid.values())
-    ):
+def _as_grid(grid: Mapping[str, Iterable[object]]) -> dict[str, list[Any]]:
+    lists = {}
+    if isinstance(grid, Mapping) and all(map(np.iterable, grid.values())):
+        lists = {name: list(map(_plain, values)) for name, values in grid.items()}
+    if not lists or not all(lists.values()):
         raise TimesiftError("The grid maps each setting to a list, such as {'alpha': [0.1, 1]}.")
-    return {
-        name: [getattr(each, "item", lambda each=each: each)() for each in values]
-        for name, values in grid.items()
-    }
+    return lists
+
+
+def _plain(value: object) -> object:
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def _optional_metric(given: MetricLike | None) -> Metric | None:
+    return None if given is None else as_metric(given)
 
 
 @attrs.frozen(eq=False, slots=False)
@@ -64,11 +69,17 @@ class tune(BaseLearner):
     Args:
         grid: Each setting's values. Every combination is tried.
         metric: The head's default unless named.
+
+    Examples:
+        >>> x = ts.TimesiftMatrix.from_array(np.arange(60.0)[:, None])
+        >>> tuned = ts.tune("tree", {"min_leaf": [40, 5]}, n_inner=3)
+        >>> ts.fit_learner(tuned, x, np.arange(60) >= 30).model["v01"].settings
+        {'min_leaf': 5}
     """
 
     learner: Learner = attrs.field(converter=as_learner)
     grid: dict[str, list[Any]] = attrs.field(converter=_as_grid)
-    metric: Any = attrs.field(default=None, converter=attrs.converters.optional(as_metric))
+    metric: Metric | None = attrs.field(default=None, converter=_optional_metric)
     n_inner: int = setting(5, 2)
 
     name = "tune"
@@ -79,7 +90,7 @@ class tune(BaseLearner):
         for point in self._points():
             with_settings(self.learner, point)
         if self.metric:
-            merit(self.metric, 0)
+            require_direction(self.metric)
 
     def _points(self) -> list[dict[str, Any]]:
         return [dict(zip(self.grid, values)) for values in itertools.product(*self.grid.values())]
@@ -88,15 +99,18 @@ class tune(BaseLearner):
         return self.learner.objection(x)
 
     def fit(self, task: Training) -> TunedModel:
-        x, points, metric = task.x, self._points(), self.metric or task.metric
+        x = task.x
+        points = self._points()
+        metric = self.metric or task.metric
         y = Response(task.y.reshape(len(task.y), -1), x.units, task.variables)
-        arms = [Arm(x.grain, str(point), with_settings(self.learner, point), x) for point in points]
-        folds = redeal(
-            y, Folds(np.ones(len(task.y), int), x.units, task.groups), self.n_inner, task.seed
-        )
+        arms = [
+            Arm(x.grain, f"{point} #{number}", with_settings(self.learner, point), x)
+            for number, point in enumerate(points, 1)
+        ]
+        undealt = Folds(np.ones(len(task.y), int), x.units, task.groups)
+        design = Design(y, (redeal(y, undealt, self.n_inner, task.seed),), task.head)
         engine = Engine(y, task.head, task.control, task.seed, n_jobs=1, metric=task.metric)
-        ladder = climb(engine, Design(y, (folds,), task.head), arms, metric, keep_fits=False)
-        levels = np.array([level(ladder.scores[arm.name]) for arm in arms])
+        levels = np.array(list(climb(engine, design, arms, metric).levels.values()))
         chosen = best_of(metric, levels)
         return TunedModel(arms[chosen].learner.fit(task), chosen, points[chosen], levels)
 

@@ -1,1 +1,24 @@
 """Discovery, validation and look-up of plugins."""
+
+from timesift_core.registry.discovery import lacking, packs
+from timesift_core.registry.listing import versions
+from timesift_core.registry.resolving import (
+    all_readers,
+    as_fold_scheme,
+    as_head,
+    as_metric,
+    as_statistic,
+    parse_plugin,
+)
+
+__all__ = [
+    "all_readers",
+    "as_fold_scheme",
+    "as_head",
+    "as_metric",
+    "as_statistic",
+    "lacking",
+    "packs",
+    "parse_plugin",
+    "versions",
+]

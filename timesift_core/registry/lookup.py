@@ -1,31 +1,12 @@
-"""Turns a name, a class or a foreign object into a plugin that is ready to use."""
+"""Finds registered plugins by name."""
 
-import ast
-import contextlib
-import re
+import sys
 from typing import Any
 
-import attrs
-
-from timesift_core.contracts.fold_scheme import FoldScheme
-from timesift_core.contracts.head import Head
-from timesift_core.contracts.learner import BaseLearner, Learner
-from timesift_core.contracts.metric import Metric, suits
-from timesift_core.contracts.reader import Reader
-from timesift_core.contracts.statistic import Statistic
-from timesift_core.data.errors import PluginError, TimesiftError, listed, suggest
-from timesift_core.registry.discovery import Entry, lacking, packs
-from timesift_core.registry.validation import (
-    FOLD_SCHEME,
-    HEAD,
-    LEARNER,
-    METRIC,
-    READER,
-    STATISTIC,
-    Kind,
-    is_factory,
-    validated,
-)
+from timesift_core.contracts.hooks import GROUP
+from timesift_core.data.errors import PluginError, listed, suggest
+from timesift_core.registry.discovery import DISABLE, Entry, installed, packs, unusable_packs
+from timesift_core.registry.kinds import Kind
 
 LOCAL = "local"
 """The pack name of plugins registered in the running program."""
@@ -34,13 +15,17 @@ local_entries: dict[tuple[str, str], Entry] = {}
 
 
 class UnknownName(PluginError, AttributeError):
-    """A name that neither the package nor any pack offers."""
+    """A name that neither the package nor any usable pack offers."""
 
 
 def entries(kind: str | None = None) -> list[Entry]:
-    """All plugins of a kind. One registered locally hides the packs' plugins of its name."""
-    installed = [entry for pack in packs() for entry in pack.entries]
-    shown = [entry for entry in installed if (entry.kind, entry.name) not in local_entries]
+    """All plugins of a kind: the shipped ones, other packs', and those registered locally.
+
+    A local one hides the packs' plugins of its kind and name.
+    """
+    ordered = sorted(packs(), key=lambda pack: not pack.shipped)
+    offered = (entry for pack in ordered for entry in pack.entries)
+    shown = [entry for entry in offered if (entry.kind, entry.name) not in local_entries]
     return [entry for entry in (*shown, *local_entries.values()) if kind in (None, entry.kind)]
 
 
@@ -49,139 +34,62 @@ def names(kind: str | None) -> list[str]:
 
 
 def find(kind: str | None, name: str) -> Entry:
-    """The one sound plugin called `name` or `pack:name`."""
+    """The one sound plugin called `name` or `pack:name`.
+
+    Kinds may share a name. If none is asked for, the kind that had the name first keeps it.
+    """
     pack, _, bare = name.rpartition(":")
-    pool = entries(kind)
-    if pack and pack != LOCAL:
+    if pack == LOCAL:
+        pool = list(local_entries.values())
+    elif pack:
         pool = [entry for each in packs() if each.name == pack for entry in each.entries]
+    else:
+        pool = entries(kind)
     matches = [entry for entry in pool if entry.name == bare and kind in (None, entry.kind)]
+    if not matches:
+        advice = suggest(bare, names(kind)) + unusable_packs()
+        raise PluginError(f"Unknown {kind or 'name'} {name!r}. {advice}")
     sound = [entry for entry in matches if not entry.fault]
-    if len(sound) > 1:
-        choices = listed(f"{entry.pack}:{entry.name}" for entry in sound)
-        raise PluginError(f"More than one pack offers {bare!r}. Pick one of {choices}.")
-    if sound:
-        return sound[0]
-    if matches:
+    if not sound:
         raise PluginError(f"In pack {matches[0].pack!r}, {bare!r} is broken. {matches[0].fault}")
-    raise PluginError(f"Unknown {kind or 'name'} {name!r}. {_advice(bare, names(kind))}")
+    rivals = [f"{entry.pack}:{entry.name}" for entry in sound if entry.kind == sound[0].kind]
+    if len(rivals) > 1:
+        raise PluginError(f"More than one pack offers {bare!r}. Pick one of {listed(rivals)}.")
+    return sound[0]
 
 
-def attribute(name: str, public: list[str]) -> Any:
-    """What `ts.<name>` is, where the core has no such name."""
+def default_name(kind: Kind) -> str:
+    """The plugin that a pack offers for when the user names none."""
+    for pack in sorted(packs(), key=lambda each: not each.shipped):
+        if kind.name in pack.defaults:
+            return pack.defaults[kind.name]
+    raise PluginError(f"No pack offers a default {kind.name}. Name one.{unusable_packs()}")
+
+
+def _public_names() -> list[str]:
+    return list(sys.modules[GROUP].__all__)
+
+
+def name_taken(kind: str, name: str, among: list[Entry]) -> str:
+    """What `ts.<name>` is, in words, if it is not the plugin of this kind; else ''."""
+    if name in _public_names():
+        return "the package's own"
+    first = next(entry for entry in among if entry.name == name)
+    return "" if first.kind == kind else f"the {first.kind}"
+
+
+def attribute(name: str) -> Any:
+    """What `ts.<name>` is, where that is no public name."""
     if all(entry.name != name for entry in entries()):
-        raise UnknownName(f"timesift_core has no {name!r}. {_advice(name, public + names(None))}")
+        advice = suggest(name, [*_public_names(), *names(None)]) + unusable_packs()
+        raise UnknownName(f"timesift_core has no {name!r}. {advice}")
     return find(None, name).plugin
 
 
-def _advice(name: str, known: list[str]) -> str:
-    """What to say of an unknown name: the nearest one, and the packs that might have held it."""
-    faults = (f"\nPack {pack.name!r} is unusable: {pack.fault}" for pack in packs() if pack.fault)
-    return suggest(name, known) + "".join(faults)
-
-
-def with_settings(plugin: Any, settings: dict[str, Any]) -> Any:
-    if is_factory(plugin) or isinstance(plugin, BaseLearner):
-        return plugin(**settings)
-    if settings and not attrs.has(type(plugin)):
-        raise TimesiftError(f"{plugin.name} takes no settings, but got {listed(settings)}.")
-    return attrs.evolve(plugin, **settings) if settings else plugin
-
-
-def _from_text(kind: Kind, text: str) -> Any:
-    """A plugin from `[pack:]name[:key=value,...]`."""
-    name, *tail = re.split(r":(?=\s*\w+\s*=)", text.strip(), maxsplit=1)
-    settings: dict[str, Any] = {}
-    for pair in re.split(r",(?=\s*\w+\s*=)", tail[0]) if tail else ():
-        key, value = (part.strip() for part in pair.split("=", 1))
-        settings[key] = {"true": True, "false": False, "none": None}.get(value.lower(), value)
-        with contextlib.suppress(ValueError, SyntaxError):
-            settings[key] = ast.literal_eval(value)
-    return with_settings(find(kind.name, name).plugin, settings)
-
-
-def resolve(kind: Kind, given: Any) -> Any:
-    """A validated instance whose packages are installed."""
-    plugin = validated(kind, _from_text(kind, given) if isinstance(given, str) else given)
-    if advice := lacking(plugin):
-        raise PluginError(f"The {kind.name} {plugin.name!r} {advice}")
-    return plugin
-
-
-def adapted(given: Any) -> Any:
-    """The learner that some pack makes of a foreign object, or else the object itself."""
-    if isinstance(given, str) or hasattr(given, "multi"):
-        return given
-    offers = (pack.hook.timesift_adapt(candidate=given) for pack in packs() if pack.hook)
-    return next((offer[0] for offer in offers if offer), given)
-
-
-def as_learner(given: Any) -> Learner:
-    learner: Learner = resolve(LEARNER, adapted(given))
-    return learner
-
-
-def as_head(given: Any) -> Head:
-    head: Head = resolve(HEAD, given)
-    return head
-
-
-def as_metric(given: Any, head: Head | None = None) -> Metric:
-    """The named metric, or the head's default. It must suit the head."""
-    metric: Metric = resolve(METRIC, head.default_metric if given is None and head else given)
-    if head and not suits(metric, head):
-        raise TimesiftError(
-            f"Metric {metric.name!r} does not suit the response {head.name!r}. Set `response`, "
-            f"or choose from {listed((each.name for each in metrics_for(head)), 30)}."
-        )
-    return metric
-
-
-def _usable(kind: Kind) -> list[Any]:
-    sound = (entry.plugin for entry in entries(kind.name) if not entry.fault)
-    return [with_settings(plugin, {}) for plugin in sound if not lacking(plugin)]
-
-
-def metrics_for(head: Head) -> list[Metric]:
-    """The usable metrics that suit a head, in name order."""
-    return sorted(
-        (each for each in _usable(METRIC) if suits(each, head)), key=lambda each: each.name
-    )
-
-
-def all_readers() -> list[Reader]:
-    return _usable(READER)
-
-
-def as_statistic(given: Any) -> Statistic:
-    statistic: Statistic = resolve(STATISTIC, given)
-    return statistic
-
-
-def as_fold_scheme(given: Any) -> FoldScheme:
-    scheme: FoldScheme = resolve(FOLD_SCHEME, given)
-    return scheme
-
-
-def learners() -> list[str]:
-    """The names of the registered learners."""
-    return names(LEARNER.name)
-
-
-def responses() -> list[str]:
-    """The names of the registered response heads."""
-    return names(HEAD.name)
-
-
-def metrics() -> list[str]:
-    """The names of the registered metrics."""
-    return names(METRIC.name)
-
-
-def statistics() -> list[str]:
-    """The names of the registered grain statistics."""
-    return names(STATISTIC.name)
-
-
-def fold_schemes() -> list[str]:
-    """The names of the registered fold schemes."""
-    return names(FOLD_SCHEME.name)
+def require_enabled(package: str, name: str) -> None:
+    """Refuse a public name whose pack is turned off."""
+    for pack in installed().values():
+        if pack.module == package and pack.disabled:
+            raise UnknownName(
+                f"ts.{name} belongs to the pack {pack.name!r}, which {DISABLE} turns off."
+            )

@@ -33,6 +33,7 @@ def replacing(path: PathLike, durable: bool = True) -> Iterator[Path]:
 
 
 def write_text(path: PathLike, text: str) -> None:
+    """Write UTF-8, replacing the file whole or not at all."""
     with replacing(path) as scratch:
         scratch.write_text(text, encoding="utf-8", newline="")
 

@@ -1,58 +1,67 @@
 """Plugins in a file: by pack, name and settings, never by code."""
 
-import typing
 from typing import Any
 
-from timesift_core.contracts.plugin import settings_of
+from timesift_core.contracts.settings import same_state, same_value, settings_of
 from timesift_core.data.errors import PluginError
 from timesift_core.registry.discovery import Entry
-from timesift_core.registry.lookup import LOCAL, entries, find, resolve, with_settings
-from timesift_core.registry.validation import KINDS, Kind, validated
+from timesift_core.registry.kinds import Kind
+from timesift_core.registry.lookup import LOCAL, entries, find
+from timesift_core.registry.resolving import resolve, with_settings
+from timesift_core.registry.validation import validated
+from timesift_core.storage.archive import Unstorable
 
-_METHODS = {
-    "learner": "fit",
-    "metric": "score",
-    "response": "valid",
-    "statistic": "reduce",
-    "fold scheme": "split",
-}
-_NOT_TRAITS = ("needs", "model", "data")
+_NOT_PLAIN = ("needs", "model", "data")
 
 
-def kind_of(plugin: Any) -> Kind | None:
-    """The kind whose main method the object has."""
-    return next((KINDS[name] for name, method in _METHODS.items() if hasattr(plugin, method)), None)
+class StandIn:
+    """Declares what a plugin that is not stored did, so that results print, but cannot run."""
 
 
-def traits_of(plugin: Any, kind: Kind) -> dict[str, Any]:
-    declared = typing.get_type_hints(kind.protocol)
-    return {name: getattr(plugin, name) for name in declared if name not in _NOT_TRAITS}
+def traits_of(plugin: object, kind: Kind) -> dict[str, Any]:
+    return {name: getattr(plugin, name) for name in kind.traits if name not in _NOT_PLAIN}
 
 
-def origin_of(plugin: Any, kind: Kind) -> tuple[Entry, dict[str, Any]] | None:
-    """The registered plugin that this one is a setting of, and the settings that differ."""
-    own = getattr(plugin, "stored_settings", lambda: settings_of(plugin))()
+def origin_of(plugin: Any, kind: Kind) -> tuple[Entry, dict[str, Any]]:
+    """The registered plugin, and the settings under which it is this one again."""
+    reason = "it is in no pack and is not registered"
     for entry in sorted(entries(kind.name), key=lambda each: each.name != plugin.name):
-        if entry.plugin is type(plugin):
-            return entry, own
-        if type(entry.plugin) is type(plugin) and entry.name == plugin.name:
-            base = settings_of(entry.plugin)
-            changed = {
-                key: value
-                for key, value in own.items()
-                if value is not base[key] and repr(value) != repr(base[key])
-            }
-            return entry, {**changed.pop("params", {}), **changed}
-    return None
+        if (settings := _settings_from(entry, plugin)) is None:
+            continue
+        rebuilt = with_settings(entry.plugin, settings)
+        if same_state(plugin, rebuilt) and traits_of(plugin, kind) == traits_of(rebuilt, kind):
+            return entry, settings
+        reason = "its settings do not make it again; keep each in the attribute of its name"
+    raise Unstorable(reason)
+
+
+def _settings_from(entry: Entry, plugin: Any) -> dict[str, Any] | None:
+    """What to change of a registered class or instance; None if it is of another class."""
+    registered = entry.plugin
+    if isinstance(registered, type):
+        # Registering a class makes a subclass of it.
+        own_class = type(plugin) in (registered, entry.pack == LOCAL and registered.__bases__[0])
+        return _storable_settings(plugin) if own_class else None
+    if type(registered) is not type(plugin) or entry.name != plugin.name:
+        return None
+    base = settings_of(registered)
+    own = _storable_settings(plugin)
+    changed = {key: value for key, value in own.items() if not same_value(value, base.get(key))}
+    if isinstance(changed.get("params"), dict) and callable(registered):
+        changed.update(changed.pop("params"))
+    return changed
+
+
+def _storable_settings(plugin: Any) -> dict[str, Any]:
+    return plugin.stored_settings() if hasattr(plugin, "stored_settings") else settings_of(plugin)
 
 
 def restore(kind: Kind, pack: str, name: str, settings: dict[str, Any]) -> Any:
     try:
-        entry = find(kind.name, f"{pack}:{name}")
+        entry = find(kind.name, name if pack == LOCAL else f"{pack}:{name}")
     except PluginError:
-        source = (
-            "registered in the program that saved it" if pack == LOCAL else f"of the pack {pack!r}"
-        )
+        local = "registered in the program that saved it"
+        source = local if pack == LOCAL else f"of the pack {pack!r}"
         raise PluginError(
             f"It needs the {kind.name} {name!r} {source}, which is not here."
         ) from None
@@ -60,13 +69,10 @@ def restore(kind: Kind, pack: str, name: str, settings: dict[str, Any]) -> Any:
 
 
 def stand_in(kind: Kind, traits: dict[str, Any]) -> Any:
-    """A plugin that declares what the saved one did, so results print, but that cannot run."""
-
-    def refuse(*_: Any) -> Any:
+    def refuse(*_: object) -> None:
         raise PluginError(f"The {kind.name} {traits['name']!r} is not stored with this result.")
 
-    declared = {
-        name: traits[name] for name in typing.get_type_hints(kind.protocol) if name in traits
-    }
-    members = {**declared, _METHODS[kind.name]: refuse, "absent": True}
-    return validated(kind, type("StandIn", (kind.protocol,), members))
+    declared = {name: traits[name] for name in kind.traits if name in traits}
+    return validated(
+        kind, type("StandIn", (StandIn, kind.protocol), {**declared, kind.method: refuse})
+    )

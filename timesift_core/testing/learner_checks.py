@@ -1,8 +1,7 @@
 """Checks of a learner."""
 
 import copy
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Iterator
 
 import attrs
 import numpy as np
@@ -11,12 +10,13 @@ from timesift_core.contracts.learner import Learner, TrainControl, Training
 from timesift_core.data.arrays import Array, correlation
 from timesift_core.data.matrix import TimesiftMatrix
 from timesift_core.engine.fitting import case_weights, fit_part
-from timesift_core.registry.lookup import as_metric
+from timesift_core.registry.resolving import as_metric
 from timesift_core.storage.archive import round_trip
-from timesift_core.testing.samples import ConformanceError, head_for, planted, require
+from timesift_core.testing.failures import Check, ConformanceError, require
+from timesift_core.testing.samples import head_for, planted
 
 
-def checks(learner: Learner) -> Iterator[Callable[[Any], None]]:
+def checks(learner: Learner) -> Iterator[Check]:
     yield from (check_shape_and_range, check_same_seed, check_rows_independent)
     yield from (check_inputs_unchanged, check_weights, check_losses, check_worker_process)
     if learner.multi == "joint" and learner.masks_missing:
@@ -32,20 +32,19 @@ def _task(
     head = head_for(loss or learner.losses[0])
     x, y, _ = planted(head.loss)
     y = y[:, :1] if learner.multi == "separate" else y
-    shape = (slice(None), 0) if raw and learner.multi == "separate" else ()
-    names, control = ("a", "b")[: y.shape[1]], TrainControl(epochs=12, batch_size=32, device="cpu")
+    own = (slice(None), 0) if raw and learner.multi == "separate" else ()
     task = Training(
-        x,
-        y[shape],
-        case_weights(y, head)[shape],
-        head,
-        control,
-        None,
-        7,
-        names,
-        as_metric(None, head),
+        x=x,
+        y=y[own],
+        weights=case_weights(y, head)[own],
+        head=head,
+        control=TrainControl(epochs=12, batch_size=32, device="cpu"),
+        groups=None,
+        seed=7,
+        variables=("a", "b")[: y.shape[1]],
+        metric=as_metric(None, head),
     )
-    return task, planted(head.loss, 40, seed=1)[0]
+    return task, planted(head.loss, 40, seed=1).x
 
 
 def _fit_and_predict(learner: Learner, task: Training, x: TimesiftMatrix) -> Array:
@@ -54,9 +53,8 @@ def _fit_and_predict(learner: Learner, task: Training, x: TimesiftMatrix) -> Arr
 
 def _through_the_engine(learner: Learner, task: Training, x: TimesiftMatrix) -> Array:
     try:
-        return fit_part(learner, task, np.arange(task.y.shape[1])).predict(
-            x, task.head, task.variables
-        )
+        part = fit_part(learner, task, np.arange(task.y.shape[1]))
+        return part.predict(x, task.head, task.variables)
     except Exception as error:
         raise ConformanceError(
             f"{learner.name}: with the {task.head.loss} loss, {error}. Mend that, or remove the "
@@ -75,7 +73,8 @@ def check_shape_and_range(learner: Learner) -> None:
 
 
 def check_same_seed(learner: Learner) -> None:
-    same = np.array_equal(*[_fit_and_predict(learner, *_task(learner)) for _ in range(2)])  # type: ignore[arg-type]
+    task, x = _task(learner)
+    same = np.array_equal(_fit_and_predict(learner, task, x), _fit_and_predict(learner, task, x))
     require(same, learner, "two fits with one seed differ. Draw all randomness from task.seed.")
 
 
@@ -93,7 +92,8 @@ def check_rows_independent(learner: Learner) -> None:
 
 
 def check_inputs_unchanged(learner: Learner) -> None:
-    (task, x), (same_task, same_x) = _task(learner), _task(learner)
+    task, x = _task(learner)
+    same_task, same_x = _task(learner)
     learner.fit(task).predict(x)
     pairs = {
         "task.x.values": (task.x.values, same_task.x.values),
@@ -107,12 +107,9 @@ def check_inputs_unchanged(learner: Learner) -> None:
 
 def check_weights(learner: Learner) -> None:
     task, x = _task(learner)
-    plain, tilted = (
-        _fit_and_predict(
-            learner, attrs.evolve(task, weights=np.where(task.y > task.y.mean(), heavy, 1.0)), x
-        )
-        for heavy in (1.0, 6.0)
-    )
+    heavy = np.where(task.y > task.y.mean(), 6.0, 1.0)
+    plain = _fit_and_predict(learner, attrs.evolve(task, weights=np.ones(heavy.shape)), x)
+    tilted = _fit_and_predict(learner, attrs.evolve(task, weights=heavy), x)
     if learner.weighted:
         advice = "it declares weighted = True but ignores task.weights. Use them, or declare False."
         require(not _close(plain, tilted), learner, advice)
@@ -124,7 +121,8 @@ def check_weights(learner: Learner) -> None:
 def check_losses(learner: Learner) -> None:
     for loss in learner.losses:
         task, x = _task(learner, loss, raw=False)
-        p, truth = _through_the_engine(learner, task, x), planted(loss, 40, seed=1)[2]
+        p = _through_the_engine(learner, task, x)
+        truth = planted(loss, 40, seed=1).mean
         on_scale = abs(p.mean() - task.y.mean()) < 0.75 * task.y.std() or learner.output != "mean"
         require(
             on_scale and not correlation(p[:, 0], truth[:, 0]) < -0.3,
@@ -137,7 +135,8 @@ def check_losses(learner: Learner) -> None:
 
 def check_missing_responses(learner: Learner) -> None:
     task, x = _task(learner)
-    task.y[::4, 0], task.weights[::4, 0] = np.nan, 0
+    task.y[::4, 0] = np.nan
+    task.weights[::4, 0] = 0
     advice = "a missing response spoils its predictions. Mask NaN, or set masks_missing = False."
     require(np.isfinite(_fit_and_predict(learner, task, x)).all(), learner, advice)
 

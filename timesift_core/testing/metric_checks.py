@@ -1,39 +1,47 @@
 """Checks of a metric."""
 
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Iterator
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from timesift_core.contracts.metric import Metric, merit, suits
 from timesift_core.data.arrays import Array, finite_mean
-from timesift_core.registry.lookup import as_head, responses
-from timesift_core.testing.samples import ConformanceError, planted, require
+from timesift_core.registry.resolving import all_heads
+from timesift_core.testing.failures import Check, ConformanceError, require
+from timesift_core.testing.samples import planted
 
 
-def checks(metric: Metric) -> Iterator[Callable[[Any], None]]:
+def checks(metric: Metric) -> Iterator[Check]:
     if metric.higher_is_better is not None:
         yield check_direction
     yield from (check_bounds, check_ties, check_one_class, check_forms_agree)
 
 
+def _loss_for(metric: Metric) -> str:
+    """The loss whose planted responses the metric can score."""
+    suited = [head for head in all_heads() if suits(metric, head)]
+    if not suited:
+        return "squared_error"
+    head = min(suited, key=lambda each: each.loss)
+    return head.loss if head.valid(planted(head.loss).y[:, 0]).all() else "poisson"
+
+
 def _cells(metric: Metric, count: int = 12, units: int = 60) -> tuple[Array, Array, Array]:
     """[cell, unit] responses that the metric suits, with good and with useless predictions."""
-    heads = (head for head in map(as_head, responses()) if suits(metric, head))
-    head = min(heads, key=lambda each: each.loss, default=as_head("continuous"))
-    loss = head.loss if head.valid(planted(head.loss)[1][:, 0]).all() else "poisson"
-    _, y, mean = planted(loss, count * units)
+    _, y, mean = planted(_loss_for(metric), count * units)
     useless = np.random.default_rng(1).permutation(mean[:, 0])
     return y[:, 0].reshape(count, -1), mean[:, 0].reshape(count, -1), useless.reshape(count, -1)
 
 
-def _same(a: Any, b: Any) -> bool:
+def _same(a: ArrayLike, b: ArrayLike) -> bool:
     return np.allclose(a, b, rtol=1e-8, atol=1e-10, equal_nan=True)
 
 
 def check_direction(metric: Metric) -> None:
     y, good, useless = _cells(metric)
-    better, worse = (float(finite_mean(metric.batch(y, p))) for p in (good, useless))
+    better = float(finite_mean(metric.batch(y, good)))
+    worse = float(finite_mean(metric.batch(y, useless)))
     require(
         merit(metric, better) > merit(metric, worse),
         metric,
@@ -44,7 +52,8 @@ def check_direction(metric: Metric) -> None:
 
 def check_bounds(metric: Metric) -> None:
     y, good, useless = _cells(metric)
-    scores, (low, high) = np.r_[metric.batch(y, good), metric.batch(y, useless)], metric.bounds
+    scores = np.r_[metric.batch(y, good), metric.batch(y, useless)]
+    low, high = metric.bounds
     outside = scores[(scores < low - 1e-9) | (scores > high + 1e-9)]
     require(len(outside) == 0, metric, f"it scores {outside[:1]} outside `bounds`. Widen them.")
 
@@ -53,10 +62,9 @@ def check_ties(metric: Metric) -> None:
     y, p, _ = (each[0] for each in _cells(metric))
     tied = np.where(p > np.median(p), p.max(), p.min())
     rising = np.argsort(y)
+    falling = rising[::-1]
     require(
-        _same(
-            metric.score(y[rising], tied[rising]), metric.score(y[rising[::-1]], tied[rising[::-1]])
-        ),
+        _same(metric.score(y[rising], tied[rising]), metric.score(y[falling], tied[falling])),
         metric,
         "its score depends on the order of units with tied predictions. Let ties enter together.",
     )

@@ -1,0 +1,60 @@
+"""Which stretch of which logger each cell of a matrix reads."""
+
+import attrs
+import numpy as np
+
+from timesift_core.data import Array, TimesiftError
+
+MAX_BINS = 500_000
+MAX_VALUES = 250_000_000
+
+
+@attrs.frozen(eq=False)
+class Rows:
+    """The rows of a matrix: each one's name, its unit's position in the record, and its time."""
+
+    names: tuple[str, ...]
+    unit: Array
+    at: Array | None = None
+
+    def take(self, rows: Array) -> "Rows":
+        at = None if self.at is None else self.at[rows]
+        return Rows(tuple(self.names[row] for row in rows), self.unit[rows], at)
+
+
+@attrs.frozen(eq=False)
+class Layout:
+    """Bin `b` of row `r` holds the instants from `edges[r, b]` up to `edges[r, b + 1]`.
+
+    Attributes:
+        edges: One row serves all where they share a calendar.
+        whole_days: Whether every edge is a local midnight.
+        within: The part of time that the bins must cover; None for all of it.
+        instants: Whether each bin is one instant, which any reading covers.
+    """
+
+    edges: Array
+    labels: list[str]
+    bin_days: Array
+    whole_days: bool
+    bin_start: Array | None = None
+    partial: Array | None = None
+    within: tuple[int, int] | None = None
+    instants: bool = False
+
+    def row_edges(self, rows: Array) -> Array:
+        return np.ascontiguousarray(self.edges[rows if len(self.edges) > 1 else 0 * rows])
+
+    def spans(self, rows: Array) -> Array:
+        """Each row's [opening, closing] instant of the time that it must cover."""
+        ends = self.edges[:, [0, -1]][rows if len(self.edges) > 1 else 0 * rows]
+        return ends if self.within is None else np.asarray(ends.clip(*self.within))
+
+
+def check_size(grain: str, bins: int, rows: int = 1, channels: int = 1) -> None:
+    if bins > MAX_BINS or bins * rows * channels > MAX_VALUES:
+        raise TimesiftError(
+            f"Grain {grain!r} needs at least {bins:,} bins and {bins * rows * channels:,} values; "
+            f"the limits are {MAX_BINS:,} and {MAX_VALUES:,}. Use a coarser grain, and look for "
+            "stray dates or loggers whose clocks do not line up with check_records."
+        )

@@ -1,0 +1,1 @@
+"""Readings made clean: sorted, counted once, and their faults found."""

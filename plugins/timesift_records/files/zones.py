@@ -1,0 +1,121 @@
+"""Time zones: the clock that bins follow, and the clock that naive times were written on."""
+
+import datetime
+import re
+import zoneinfo
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from timesift_core.data import Array, TimesiftError
+
+DAY = 86_400_000_000
+"""Instants are microseconds since 1970 in UTC, or as written where there is no zone."""
+
+
+def as_zone(zone: Any) -> datetime.tzinfo | None:
+    """A zone from a name such as "Europe/Vienna" or an offset such as "+01:00"."""
+    if zone is None or isinstance(zone, datetime.tzinfo):
+        return zone
+    if found := re.fullmatch(r"(?:UTC|GMT)?([+-])([01]?\d)(?::?([0-5]\d))?", str(zone)):
+        offset = datetime.timedelta(hours=int(found[2]), minutes=int(found[3] or 0))
+        return datetime.timezone(-offset if found[1] == "-" else offset)
+    try:
+        return zoneinfo.ZoneInfo(str(zone))
+    except (KeyError, ValueError, OSError):
+        raise TimesiftError(
+            f"Unknown time zone {zone!r}. Give a name like 'Europe/Vienna' or an offset like "
+            "'+01:00'."
+        ) from None
+
+
+def binning_zone(own: Any, tz: Any, written_in: Any) -> datetime.tzinfo | None:
+    """The column's own zone, unless that is a mere offset and `tz` names one."""
+    asked = as_zone(tz)
+    if (
+        own is not None
+        and asked is not None
+        and own.utcoffset(None) is None
+        and str(own) != str(asked)
+    ):
+        raise TimesiftError(
+            f"The time column is in {own}, but tz={str(tz)!r}. Drop `tz`, or convert the column."
+        )
+    return asked or own or as_zone(written_in)
+
+
+def to_instants(times: pd.DatetimeIndex) -> Array:
+    naive = times if times.tz is None else times.tz_convert(None)
+    return naive.to_numpy().astype("M8[us]", copy=False).view(np.int64)
+
+
+def to_clock(instants: Any, zone: datetime.tzinfo | None) -> Array:
+    """What the local clock showed at each instant, as naive datetimes."""
+    moments = np.asarray(instants, np.int64).view("M8[us]")
+    if zone is None:
+        return moments
+    local = pd.DatetimeIndex(moments.ravel(), tz="UTC").tz_convert(zone).tz_localize(None)
+    return local.to_numpy().reshape(moments.shape)
+
+
+def from_clock(clock: Array, zone: datetime.tzinfo | None) -> Array:
+    """The instant at which the local clock first reached each naive datetime."""
+    clock = clock.astype("M8[us]")
+    if zone is None:
+        return clock.view(np.int64)
+    index = pd.DatetimeIndex(clock.ravel())
+    either = [
+        to_instants(index.tz_localize(zone, np.full(len(index), summer), "shift_forward"))
+        for summer in (True, False)
+    ]
+    return np.asarray(np.minimum(*either)).reshape(clock.shape)
+
+
+def instant_labels(instants: Any, zone: datetime.tzinfo | None) -> list[str]:
+    """ISO 8601 local times with their offset; `Z` in UTC or without a zone."""
+    instants = np.asarray(instants, np.int64)
+    clock = to_clock(instants, zone)
+    text = np.datetime_as_string(clock, "us" if (instants % 1_000_000).any() else "s").tolist()
+    if zone is None or str(zone) == "UTC":
+        return [f"{each}Z" for each in text]
+    minutes = ((clock.view(np.int64) - instants) // 60_000_000).tolist()
+    return [
+        f"{each}{'-' if offset < 0 else '+'}{abs(offset) // 60:02}:{abs(offset) % 60:02}"
+        for each, offset in zip(text, minutes)
+    ]
+
+
+def written_instants(
+    times: pd.DatetimeIndex, written_in: Any, rows: pd.DataFrame, where: str
+) -> Array:
+    """Instants for times that may be naive local ones.
+
+    `rows` holds each time's unit in its first column, then its readings. In the hour that the
+    clock repeats, a unit's first reading at a time comes before the change and its second after.
+    """
+    zone = as_zone(written_in)
+    if zone is None or times.tz is not None:
+        return to_instants(times)
+    early, late = (
+        to_instants(times.tz_localize(zone, np.full(len(times), summer), "NaT"))
+        for summer in (True, False)
+    )
+    if (skipped := np.isnat(early.view("M8[us]"))).any():
+        raise TimesiftError(
+            f"{where}: {times[int(skipped.argmax())]} never showed on a clock in {zone}. If the "
+            "logger ignores summer time, give its fixed offset, such as written_in='+01:00'."
+        )
+    instants = np.minimum(early, late)
+    twice = np.flatnonzero(early != late)
+    if len(twice):
+        repeated = rows.iloc[twice].reset_index(drop=True)
+        slot = [repeated.iloc[:, 0], pd.Series(instants[twice])]
+        reading = pd.util.hash_pandas_object(repeated, index=False).groupby(slot, observed=True)
+        second = np.where(
+            reading.transform("nunique") > 1,
+            reading.obj != reading.transform("first"),
+            reading.cumcount() % 2 == 1,
+        )
+        instants[twice[second]] = np.maximum(early, late)[twice[second]]
+    return np.asarray(instants)

@@ -1,0 +1,1 @@
+"""From a clean record to matrices."""

@@ -1,0 +1,52 @@
+"""Channels that describe the calendar, and matrices bound channel by channel."""
+
+from typing import Any
+
+import attrs
+import numpy as np
+
+from timesift_core.data import TimesiftError, TimesiftMatrix, as_list, check_choice, match_names
+
+
+def calendar_channels(x: TimesiftMatrix, cycles: Any = ("year",)) -> TimesiftMatrix:
+    """The sine and cosine of each bin's midpoint within the "year", the "day", or both."""
+    if x.bin_start is None or x.bin_days is None:
+        raise TimesiftError(f"The bins of {x.grain!r} have no place in the calendar.")
+    middle = x.bin_start + (x.bin_days * 43_200e6).astype("m8[us]")
+    columns = {}
+    for cycle in as_list(cycles):
+        check_choice("cycle", cycle, ("year", "day"))
+        if cycle == "day" and x.bin_days.min() > 0.9:
+            raise TimesiftError("The day cycle needs bins shorter than a day.")
+        whole = middle.astype("M8[Y]" if cycle == "year" else "M8[D]")
+        opens, closes = whole.astype("M8[us]"), (whole + 1).astype("M8[us]")
+        angle = 2 * np.pi * ((middle - opens) / (closes - opens))
+        columns.update({f"{cycle}_sin": np.sin(angle), f"{cycle}_cos": np.cos(angle)})
+    values, names = (
+        np.tile(np.column_stack(list(columns.values())), (len(x.units), 1, 1)),
+        tuple(columns),
+    )
+    return attrs.evolve(
+        x, values=values, channels=names, fixed_channels=names, static=None, static_names=()
+    )
+
+
+def bind_channels(first: TimesiftMatrix, *others: TimesiftMatrix) -> TimesiftMatrix:
+    """One matrix with the channels of all. They must share their units and bins."""
+    parts = [first]
+    for other in others:
+        if other.bins != first.bins:
+            raise TimesiftError(
+                f"{first.grain!r} and {other.grain!r} have different bins, so they cannot be bound."
+            )
+        parts.append(
+            other.take(match_names(other.units, first.units, "a later matrix", "the first"))
+        )
+    channels = [name for part in parts for name in part.channels]
+    match_names(channels, channels, "the bound matrix", "the bound matrix", "channel")
+    return attrs.evolve(
+        first,
+        values=np.concatenate([part.values for part in parts], axis=2),
+        channels=channels,
+        fixed_channels=tuple(name for part in parts for name in part.fixed_channels),
+    )

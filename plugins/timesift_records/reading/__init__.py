@@ -1,0 +1,1 @@
+"""From whatever holds the readings to a record."""

@@ -1,0 +1,39 @@
+"""`timesift predict`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+import timesift_core as ts
+from timesift_core.data import as_ids, column
+from timesift_study.cli import options
+from timesift_study.cli.options import with_rules
+from timesift_study.cli.outputs import Outputs
+
+
+@with_rules
+def predict(
+    run: Annotated[Path, Argument(help="A run.timesift file, or the folder that holds it.")],
+    targets: options.Targets,
+    series: options.Series,
+    rules: dict[str, Any],
+    out: Annotated[Path, Option(help="The CSV file to write.")],
+    candidate: Annotated[str | None, Option(help="[default: the ensemble]")] = None,
+    type: Annotated[str, Option(help="response, presence or spread.")] = "response",
+) -> None:
+    """Predict new targets with a saved run."""
+    run = run / "run.timesift" if run.is_dir() else run
+    outputs = Outputs.one_file(out, series)
+    outputs.check(series, run, targets, rules.get("plots"))
+    saved = ts.load(run)
+    if not isinstance(saved, ts.Run):
+        raise ts.TimesiftError(f"{str(run)!r} holds no run, and so no recipe for reading tables.")
+    table = ts.read_table(targets, rules.get("encoding", saved.recipe.rules.encoding))
+    predicted = saved.predict(table, series, candidate, type, **rules)
+    keys = [name for name in (saved.recipe.target_time, saved.recipe.id) if name]
+    for name in keys:
+        predicted.insert(0, name, as_ids(column(table, name)))
+    with outputs.writing() as paths:
+        ts.write_table(predicted, paths[out.name])
+    print(f"Wrote predictions for {len(predicted)} targets to {out}.")

@@ -1,0 +1,1 @@
+"""The run: tables in, a ladder, a selection and an ensemble out."""

@@ -1,1 +1,0 @@
-"""From a record to matrices: cleaning, calendars, coverage and simulation."""

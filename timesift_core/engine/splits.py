@@ -1,0 +1,115 @@
+"""Deals units, or whole groups of them, into balanced folds."""
+
+import attrs
+import numpy as np
+
+from timesift_core.data.alignment import PerUnit, per_unit
+from timesift_core.data.arrays import Array, finite_mean
+from timesift_core.data.errors import TimesiftError, check_number, counted
+from timesift_core.data.folds import Folds
+from timesift_core.data.ids import as_ids
+from timesift_core.data.numeric import as_numbers
+from timesift_core.data.response import Response, ResponseLike, as_response
+
+
+def fold_map(
+    y: ResponseLike,
+    v: int = 10,
+    seed: int = 1,
+    strata: int = 5,
+    by: PerUnit | None = None,
+    group: PerUnit | None = None,
+) -> Folds:
+    """Deal units into `v` folds that are balanced on richness.
+
+    Args:
+        y: The responses, indexed by unit.
+        strata: How many quantile classes to balance over; 1 for none.
+        by: A value per unit to balance on instead of the responses' row sum.
+        group: A label per unit. Each group lands in one fold.
+
+    Returns:
+        The fold of each unit, with the groups.
+
+    Examples:
+        >>> ts.fold_map([0, 1] * 6, v=3, group=list("aabbccddeeff"))
+        <timesift folds> 12 units in 3 folds of 4, 4, 4, 6 groups kept whole
+    """
+    response = as_response(y)
+    check_number("The number of folds", v, 2, whole=True)
+    check_number("seed", seed, 0, whole=True)
+    check_number("strata", strata, 0, whole=True)
+    groups = None if group is None else as_ids(per_unit(group, response.units, "group"))
+    if by is None:
+        value = np.nansum(response.values, axis=1)
+    else:
+        value = as_numbers(per_unit(by, response.units, "by"))
+        if np.isnan(value).any():
+            unit = response.units[int(np.isnan(value).argmax())]
+            raise TimesiftError(f"`by` is missing for unit {unit!r}. Fill it in.")
+    lone = by is not None or len(response.variables) == 1
+    classes = 2 if lone and groups is None else 0
+    return Folds(_deal(value, v, seed, strata, groups, classes), response.units, groups)
+
+
+def inner_folds(y: Array, v: int, seed: int, groups: Array | None = None) -> Array:
+    """Folds for a learner's own search on one response.
+
+    They are stratified on it, keep groups whole, and shrink to the groups there are.
+
+    Returns:
+        Each unit's fold, from 1.
+
+    Examples:
+        >>> y = np.array([0, 0, 0, 0, 1, 1])
+        >>> sorted(ts.inner_folds(y, v=2, seed=1)[y == 1].tolist())
+        [1, 2]
+    """
+    items = len(y) if groups is None else len(np.unique(groups))
+    return _deal(y, min(v, items), seed, strata=5, groups=groups, classes=5)
+
+
+def redeal(y: Response, like: Folds, v: int, seed: int) -> Folds:
+    """A new map of the units of `like`, with its groups and buffer and at most `v` folds."""
+    if like.group is None:
+        return attrs.evolve(like, fold=fold_map(y, min(v, len(y.units)), seed).fold)
+    groups = len(np.unique(like.group))
+    if groups < 2:
+        raise TimesiftError(
+            "A training set holds one group only, so it cannot be split again. Use more groups "
+            "or more folds, or skip the inner search with n_inner=None."
+        )
+    richness = finite_mean(y.values, axis=1)
+    fold = _deal(richness, min(v, groups), seed, strata=1, groups=like.group)
+    return attrs.evolve(like, fold=fold)
+
+
+def _deal(
+    value: Array, v: int, seed: int, strata: int, groups: Array | None, classes: int = 0
+) -> Array:
+    """A fold for each value. A group is dealt as one item, at its members' mean."""
+    members = None
+    if groups is not None:
+        members = np.unique(groups, return_inverse=True)[1]
+        value = np.bincount(members, value) / np.bincount(members)
+    if v > len(value):
+        items = counted(len(value), "unit" if groups is None else "group")
+        raise TimesiftError(f"{v} folds cannot be dealt from {items}. Ask for fewer folds.")
+    stratum = _strata_of(value, strata, classes)
+    rng = np.random.default_rng(seed)
+    labels = rng.permutation(v) + 1
+    order = [rng.permutation(np.flatnonzero(stratum == each)) for each in np.unique(stratum)]
+    fold = np.empty(len(value), int)
+    fold[np.concatenate(order)] = labels[np.arange(len(value)) % v]
+    return fold if members is None else fold[members]
+
+
+def _strata_of(value: Array, strata: int, classes: int) -> Array:
+    """Quantile classes; but with at most `classes` distinct values, each is its own."""
+    if strata <= 1:
+        return np.zeros(len(value), int)
+    distinct = np.unique(value)
+    if len(distinct) <= classes:
+        return np.searchsorted(distinct, value)
+    edges = np.unique(np.quantile(value, np.linspace(0, 1, strata + 1)))
+    return np.searchsorted(edges[1:-1], value)

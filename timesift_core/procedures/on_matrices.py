@@ -1,0 +1,167 @@
+"""Fits and ladders on matrices that the user has built."""
+
+from typing import NamedTuple
+
+import attrs
+import numpy as np
+
+from timesift_core.contracts.fold_scheme import FoldsLike
+from timesift_core.contracts.head import HeadLike
+from timesift_core.contracts.learner import LearnerLike, LearnersLike, TrainControl
+from timesift_core.contracts.metric import Metric, MetricLike
+from timesift_core.data.alignment import PerUnit, per_unit
+from timesift_core.data.arm_key import by_arm
+from timesift_core.data.errors import TimesiftError, check_choice
+from timesift_core.data.ids import as_ids
+from timesift_core.data.matrix import MatrixLike, TimesiftMatrix
+from timesift_core.data.response import ResponseLike
+from timesift_core.engine.arms import (
+    Arm,
+    build_arms,
+    check_learners,
+    named_learners,
+    named_matrices,
+)
+from timesift_core.engine.design import Design
+from timesift_core.engine.fitting import Fit
+from timesift_core.engine.resampling import fold_maps
+from timesift_core.engine.responses import checked_response
+from timesift_core.engine.runner import Engine, Request, on_all_units
+from timesift_core.procedures.intervals import INTERVALS
+from timesift_core.procedures.ladder import Ladder, climb, outer_requests
+from timesift_core.procedures.nested import Nesting
+from timesift_core.registry.resolving import as_head, as_learner, as_metric, with_settings
+from timesift_core.storage.atomic import PathLike
+
+
+class Prepared(NamedTuple):
+    design: Design
+    arms: list[Arm]
+    metric: Metric
+
+
+def prepare(
+    x: MatrixLike,
+    y: ResponseLike,
+    learners: LearnersLike,
+    folds: FoldsLike | None = None,
+    response: HeadLike | None = None,
+    metric: MetricLike | None = None,
+    seed: int = 1,
+) -> Prepared:
+    """Check and align everything that a procedure on matrices is given, before any fit."""
+    head = as_head(response)
+    scorer = as_metric(metric, head)
+    matrices = named_matrices(x)
+    named = named_learners(learners)
+    check_learners(named, head, scorer)
+    arms, _ = build_arms(matrices, named)
+    checked = checked_response(y, head, arms[0].x.units)
+    design = Design(checked, fold_maps(folds, checked, arms[0].x, seed=seed), head)
+    return Prepared(design.require_scorable(), arms, scorer)
+
+
+def fit_learner(
+    learner: LearnerLike,
+    x: TimesiftMatrix,
+    y: ResponseLike,
+    response: HeadLike | None = None,
+    control: TrainControl | None = None,
+    group: PerUnit | None = None,
+    *,
+    n_jobs: int | None = None,
+    cache: PathLike | None = None,
+    verbose: bool = False,
+    **settings: object,
+) -> Fit:
+    """Fit one learner to one matrix.
+
+    Args:
+        response: The head; presence and absence by default.
+        group: A label per unit, by name or in the matrix's order. The learner's own splits keep
+            each group whole.
+        settings: Replace the learner's own, or go to the `fit` of a function learner.
+
+    Returns:
+        The fit, which predicts other matrices of the same bins.
+
+    Examples:
+        >>> x = ts.TimesiftMatrix.from_array(np.arange(40.0)[:, None])
+        >>> ts.fit_learner("tree", x, np.arange(40) >= 20, min_leaf=5)
+        <timesift fit> tree for 1 presence_absence responses on 1 bins x 1 channels
+    """
+    head = as_head(response)
+    chosen = with_settings(as_learner(learner), settings)
+    named = {chosen.name: chosen}
+    check_learners(named, head, metric=None)
+    (arm, *others), _ = build_arms(named_matrices(x), named)
+    if others:
+        raise TimesiftError("fit_learner takes one matrix. Pick a grain, as in x['week'].")
+    checked = checked_response(y, head, arm.x.units)
+    groups = arm.x.sources if group is None else as_ids(per_unit(group, checked.units, "group"))
+    engine = Engine(checked, head, control, n_jobs=n_jobs, cache=cache, verbose=verbose)
+    return engine.fit(on_all_units(arm, groups))
+
+
+def grain_ladder(
+    x: MatrixLike,
+    y: ResponseLike,
+    learners: LearnersLike,
+    folds: FoldsLike | None = None,
+    response: HeadLike | None = None,
+    metric: MetricLike | None = None,
+    control: TrainControl | None = None,
+    keep_fits: bool = False,
+    interval: str = "shared_units",
+    repeats: int = 1,
+    seed: int = 1,
+    verbose: bool = True,
+    n_jobs: int | None = None,
+    cache: PathLike | None = None,
+) -> Ladder:
+    """Cross-validate every learner at every grain, or at those that its `data` names.
+
+    Args:
+        x: A matrix, or a mapping from grain to matrix.
+        y: The responses, indexed by unit; NaN leaves a unit out for that variable.
+        learners: A learner or its name, a list of them, or a mapping from label to learner.
+        folds: A fold map or a fold scheme; ten balanced folds by default.
+        response: The head; presence and absence by default.
+        metric: The head's default unless named.
+        keep_fits: Keep each fold's models, as `occlusion` needs.
+        interval: "nested_cv" also runs the refits that a nested contrast reads, on `repeats` maps.
+        seed: For the learners, and for a fold scheme that has none of its own.
+        n_jobs: How many cores to use; all by default. No result depends on it.
+        cache: A folder that keeps finished fits, so that they never run again.
+
+    Returns:
+        A score for each grain, learner, response and fold, with the held-out predictions.
+
+    Examples:
+        >>> days = np.random.default_rng(0).normal(size=(100, 7))
+        >>> x = {"day": days, "week": days.mean(axis=1, keepdims=True)}
+        >>> x = {grain: ts.TimesiftMatrix.from_array(values) for grain, values in x.items()}
+        >>> ladder = ts.grain_ladder(x, days[:, 2] > 0, "tree", ts.cv(v=3))
+        >>> ladder.summary().query("best")["grain"].item()
+        'day'
+    """
+    design, arms, scorer = prepare(x, y, learners, folds, response, metric, seed)
+    check_choice("interval", interval, INTERVALS)
+    engine = Engine(
+        design.y, design.head, control, seed, n_jobs=n_jobs, cache=cache, verbose=verbose
+    )
+    if interval != "nested_cv":
+        return climb(engine, design, arms, scorer, keep_fits)
+    nesting = Nesting.of(design, repeats, seed)
+    groups = design.maps[0].group
+    refits = {
+        arm.name: [Request(arm, each.train, each.place, groups) for each in nesting.omissions]
+        for arm in arms
+    }
+    outer = (request for arm in arms for request in outer_requests(design, arm, keep_fits))
+    engine.run([*outer, *(request for own in refits.values() for request in own)])
+    ncv = {
+        name: nesting.terms(np.array([engine.predicted(request) for request in own]), scorer)
+        for name, own in refits.items()
+    }
+    return attrs.evolve(climb(engine, design, arms, scorer, keep_fits), ncv=by_arm(ncv))

@@ -1,0 +1,51 @@
+"""The kinds of plugin. A new kind is a protocol, a hook and a line here."""
+
+import typing
+from functools import cache
+from typing import Any
+
+import attrs
+
+from timesift_core.contracts.fold_scheme import FoldScheme
+from timesift_core.contracts.head import Head
+from timesift_core.contracts.learner import Learner
+from timesift_core.contracts.metric import Metric
+from timesift_core.contracts.reader import Reader
+from timesift_core.contracts.statistic import Statistic
+
+
+@attrs.frozen
+class Kind:
+    """`method` is the one that does a plugin's work, and tells its kind."""
+
+    name: str
+    protocol: Any
+    hook: str
+    method: str
+
+    @property
+    def traits(self) -> dict[str, Any]:
+        """The type of each value that such a plugin declares."""
+        return _declared(self.protocol)
+
+
+@cache
+def _declared(protocol: type) -> dict[str, Any]:
+    return typing.get_type_hints(protocol)
+
+
+LEARNER = Kind("learner", Learner, "timesift_learners", "fit")
+METRIC = Kind("metric", Metric, "timesift_metrics", "score")
+HEAD = Kind("response", Head, "timesift_responses", "valid")
+STATISTIC = Kind("statistic", Statistic, "timesift_statistics", "reduce")
+FOLD_SCHEME = Kind("fold scheme", FoldScheme, "timesift_fold_schemes", "split")
+READER = Kind("reader", Reader, "timesift_readers", "recognises")
+KINDS = {kind.name: kind for kind in (LEARNER, METRIC, HEAD, STATISTIC, FOLD_SCHEME, READER)}
+
+
+def kind_of(plugin: object) -> Kind | None:
+    """The kind whose protocol a class or an instance extends, or else whose method it has."""
+    bases = (plugin if isinstance(plugin, type) else type(plugin)).__mro__
+    declared = [kind for kind in KINDS.values() if kind.protocol in bases]
+    alike = [kind for kind in KINDS.values() if hasattr(plugin, kind.method)]
+    return next(iter(declared or alike), None)

@@ -1,1 +1,0 @@
-"""Users' tables in and out: files, numbers, dates and ids."""
