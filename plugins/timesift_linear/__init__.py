@@ -1,13 +1,16 @@
 """The linear pack: the elastic net, the window search, and the penalised solver."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import timesift_core as ts
-from timesift_linear.net import elasticnet
+from timesift_linear.elastic_net import elasticnet
 from timesift_linear.path import PenalisedPath, penalised_path
 from timesift_linear.profile import CLAIM, WindowProfile, plot_profile, window_arms, window_profile
-from timesift_linear.windowed import window
+from timesift_linear.window_learner import window
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 __all__ = [
     "PenalisedPath",
@@ -32,12 +35,12 @@ def timesift_exports() -> dict[str, Callable[..., Any]]:
 
 
 @ts.hookimpl
-def timesift_plot(result: object, ax: Any) -> Any:
+def timesift_plot(result: object, ax: "Axes | None") -> "Axes | None":
     return plot_profile(result, ax) if isinstance(result, WindowProfile) else None
 
 
 @ts.hookimpl
-def timesift_sections(run: Any) -> list["ts.Section"]:
+def timesift_sections(run: "ts.Run") -> list["ts.Section"]:
     if not window_arms(run):
         return []
     profile = window_profile(run)

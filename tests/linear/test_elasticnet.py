@@ -14,11 +14,13 @@ ACTIVATIONS = {"gaussian": "identity", "binomial": "sigmoid", "poisson": "exp"}
 
 
 def objective(family, x, y, w, alpha, penalty, intercept, beta):
-    w, eta = w / w.sum(), intercept + x @ beta
+    w = w / w.sum()
+    eta = intercept + x @ beta
     scaled = beta * np.sqrt(w @ (x - w @ x) ** 2)
     ridge = scaled @ scaled / 2
     if family == "gaussian":
-        loss, ridge = (y - eta) ** 2 / 2, ridge / np.sqrt(w @ (y - w @ y) ** 2)
+        loss = (y - eta) ** 2 / 2
+        ridge /= np.sqrt(w @ (y - w @ y) ** 2)
     else:
         loss = (np.logaddexp(0, eta) if family == "binomial" else np.exp(eta)) - y * eta
     return w @ loss + penalty * (alpha * np.abs(scaled).sum() + (1 - alpha) * ridge)
@@ -27,7 +29,8 @@ def objective(family, x, y, w, alpha, penalty, intercept, beta):
 @pytest.mark.parametrize("family", LOSSES)
 def test_paths_and_chosen_penalties_match_glmnet(family):
     data = conformance("penalised_input").merge(conformance("count_response"))
-    x, y = data.filter(like="mean@").to_numpy(), data[f"y_{family}"].to_numpy(float)
+    x = data.filter(like="mean@").to_numpy()
+    y = data[f"y_{family}"].to_numpy(float)
     chosen = conformance("penalised_cv").set_index("case")
     for case in conformance("penalised_cases").query("family == @family").itertuples():
         w = data["w"].to_numpy() if case.weighted else np.ones(len(y))
@@ -40,7 +43,8 @@ def test_paths_and_chosen_penalties_match_glmnet(family):
                 abs(path.choose(f"lambda.{rule}") + 1 - chosen.loc[case.case, f"index_{rule}"]) <= 1
             )
         for _, row in conformance("penalised_path").query("case == @case.case").iterrows():
-            at, problem = row["point"] - 1, (family, x, y, w, case.alpha, row["lambda"])
+            at = row["point"] - 1
+            problem = (family, x, y, w, case.alpha, row["lambda"])
             assert path.lambdas[at] == pytest.approx(row["lambda"], rel=1e-5)
             theirs = objective(*problem, row["a0"], row["b1":].to_numpy(float))
             assert objective(*problem, path.intercepts[at], path.coefficients(at)) < theirs + 1e-6
@@ -52,9 +56,12 @@ def test_every_point_meets_the_optimality_conditions(family, columns, alpha):
     rng = np.random.default_rng(columns)
     x = rng.normal(size=(60, columns)) + rng.normal(size=(60, 1))
     mean = ts.activate(ACTIVATIONS[family], x[:, 0] - x[:, 1])
-    y = {"gaussian": rng.normal, "poisson": rng.poisson}.get(family, lambda p: rng.binomial(1, p))(
-        mean
-    )
+    draw = {
+        "gaussian": rng.normal,
+        "binomial": lambda p: rng.binomial(1, p),
+        "poisson": rng.poisson,
+    }
+    y = draw[family](mean)
     w = rng.dirichlet(np.full(60, 5))
     path = penalised_path(x.T, y * 1.0, w, LOSSES[family], alpha, n_lambda=25, tol=1e-12)
     sd = np.sqrt(w @ (x - w @ x) ** 2)

@@ -12,7 +12,8 @@ from timesift_core.explain.permutation import permuted_rows
 
 RNG = np.random.default_rng(0)
 DAYS = RNG.normal(size=(900, 80)) + RNG.normal(size=(900, 1))
-TRAIN, TEST = np.arange(250), np.arange(250, 900)
+TRAIN = np.arange(250)
+TEST = np.arange(250, 900)
 
 
 def daily(values):
@@ -35,7 +36,9 @@ SIGNALS = {
 @pytest.mark.parametrize("signal", SIGNALS)
 @pytest.mark.parametrize("response", ["presence_absence", "continuous", "count"])
 def test_it_comes_near_the_true_mean_for_every_head(signal, response):
-    rng, z, x = np.random.default_rng(1), SIGNALS[signal], daily(DAYS)
+    rng = np.random.default_rng(1)
+    z = SIGNALS[signal]
+    x = daily(DAYS)
     mean, draw = {
         "presence_absence": (ts.expit(2.5 * z - 1), lambda p: rng.binomial(1, p)),
         "continuous": (100 + 2 * z, rng.normal),

@@ -9,7 +9,7 @@ import timesift_core as ts
 from timesift_linear.path import penalised_path
 
 SQUARE_PENALTY = 3.0
-"""Keeps AUC level on linear signals, where a factor of 1.6 cost up to 0.03 at coarse grains."""
+"""Keeps AUC level on linear signals, where a factor of 1.6 costs up to 0.03 at coarse grains."""
 CURVED_PENALTY = 1.3
 """For a square that tracks the response beyond what chance gives among so many columns."""
 
@@ -64,13 +64,16 @@ class elasticnet(ts.BaseLearner):
     patience: int = ts.setting(5, 0)
 
     def fit(self, task: ts.Training) -> NetModel:
-        y, head = task.y, task.head
+        y = task.y
+        loss = task.head.loss
         folds = ts.inner_folds(y, self.n_inner, task.seed, task.groups)
-        if not _can_validate(y, folds, head.loss):
+        if not _can_validate(y, folds, loss):
             return NetModel("identity", float(y.mean()))
         flat = task.x.flat()
-        width, centre = flat.shape[1], flat.mean(axis=0)
-        columns = np.empty((width * (1 + self.squares), len(y)))
+        centre = flat.mean(axis=0)
+        width = len(centre)
+        powers = 2 if self.squares else 1
+        columns = np.empty((powers * width, len(y)))
         np.subtract(flat.T, centre[:, None], out=columns[:width])
         penalty = np.ones(len(columns))
         if self.squares:
@@ -80,7 +83,7 @@ class elasticnet(ts.BaseLearner):
             columns,
             y,
             task.weights,
-            head.loss,
+            loss,
             self.alpha,
             folds=folds,
             penalty=penalty,
@@ -90,21 +93,23 @@ class elasticnet(ts.BaseLearner):
         )
         point = path.choose(self.s)
         beta = np.zeros((2, width))
-        beta[: 1 + self.squares] = path.coefficients(point).reshape(-1, width)
+        beta[:powers] = path.coefficients(point).reshape(powers, width)
         used = np.flatnonzero(beta.any(axis=0))
+        linear, square = beta[:, used]
         return NetModel(
-            ts.CANONICAL[head.loss],
-            float(path.intercepts[point]),
-            used,
-            centre[used],
-            beta[0, used],
-            beta[1, used],
-            float(path.lambdas[point]),
-            path.converged,
+            activation=ts.CANONICAL[loss],
+            intercept=float(path.intercepts[point]),
+            columns=used,
+            centre=centre[used],
+            linear=linear,
+            square=square,
+            penalty=float(path.lambdas[point]),
+            converged=path.converged,
         )
 
 
 def _square_penalties(squares: ts.Array, y: ts.Array) -> ts.Array:
+    """Each square's factor, lower where its correlation with `y` passes a Bonferroni test."""
     spread = np.einsum("cu,cu->c", squares, squares) / len(y) - squares.mean(axis=1) ** 2
     covariance = np.einsum("cu,u->c", squares, y - y.mean())
     limit = NormalDist().inv_cdf(0.005 / len(squares)) ** 2 * len(y) * y.var()
@@ -115,5 +120,7 @@ def _can_validate(y: ts.Array, folds: ts.Array, loss: str) -> bool:
     """Whether there are inner folds, each leaving two units of either class to train on."""
     if folds.max() < 2:
         return False
+    if loss != "cross_entropy":
+        return True
     by_class = (np.bincount(folds, flags) for flags in (y, 1 - y))
-    return loss != "cross_entropy" or all(each.sum() - each.max() >= 2 for each in by_class)
+    return all(each.sum() - each.max() >= 2 for each in by_class)
