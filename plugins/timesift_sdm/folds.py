@@ -1,23 +1,35 @@
 """Folds that hold out whole regions of space, or of the environment."""
 
 import warnings
-from typing import Any
+from typing import Any, NamedTuple
 
 import attrs
 import numpy as np
 import pandas as pd
 
 import timesift_core as ts
-from timesift_sdm.geometry import east_then_north, numbers_of, points_of, sites_of, straight
+from timesift_sdm.geometry import chord, east_then_north, numbers_of, points_of
+from timesift_sdm.sites import sites_of
 
+_DEFAULT_FOLDS = 5
 _BLOCKS_PER_FOLD = 2
 _DEALS = 1000
 _MOST_PAIRS = 20_000_000
 
 
-def _as_columns(by: Any) -> Any:
-    names = isinstance(by, list | tuple) and all(isinstance(each, str) for each in by)
-    return (by,) if isinstance(by, str) else tuple(by) if names else by
+class _Deal(NamedTuple):
+    block: ts.Array  # per plot, from 0
+    fold: ts.Array  # per plot, from 0
+    empty: float  # the share of (fold, response) pairs with no presence
+
+
+def _as_columns(by: object) -> object:
+    """Column names as a tuple, and a table as it is."""
+    if isinstance(by, str):
+        return (by,)
+    if isinstance(by, list | tuple) and all(isinstance(each, str) for each in by):
+        return tuple(by)
+    return by
 
 
 @attrs.frozen(eq=False)
@@ -48,15 +60,17 @@ class _Blocked(ts.FoldScheme):
         return self.by if isinstance(self.by, tuple) else ()
 
     def _own_table(self, targets: ts.Targets) -> pd.DataFrame | None:
-        if self.by is None or self.columns():
-            return targets.table if self.columns() else None
+        """What `by` names or holds, in the order of the targets."""
+        if self.by is None:
+            return None
+        if self.columns():
+            return targets.table
         table = pd.DataFrame(self.by)
-        if set(map(str, table.index)) >= set(targets.y.units):
-            return table.rename(index=str).loc[list(targets.y.units)]
-        if len(table) != len(targets.y.units):
-            raise ts.TimesiftError(
-                f"`by` has {len(table)} rows for {len(targets.y.units)} targets."
-            )
+        units = list(targets.y.units)
+        if set(map(str, table.index)) >= set(units):
+            return table.rename(index=str).loc[units]
+        if len(table) != len(units):
+            raise ts.TimesiftError(f"`by` has {len(table)} rows for {len(units)} targets.")
         return table
 
     def _coordinates(self, targets: ts.Targets) -> pd.DataFrame | None:
@@ -68,6 +82,7 @@ class _Blocked(ts.FoldScheme):
         return targets.coords if own is None else own
 
     def _space(self, targets: ts.Targets, points: ts.Array | None) -> ts.Array:
+        """The [plot, axis] positions that blocks are cut in."""
         assert points is not None
         return points
 
@@ -79,47 +94,53 @@ class _Blocked(ts.FoldScheme):
 
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # an empty cluster is only one block fewer
-            return np.asarray(kmeans2(centres, count, 30, minit="++", rng=rng)[1])
+            _, block = kmeans2(centres, count, 30, minit="++", rng=rng)
+        return np.asarray(block)
 
     def split(self, targets: ts.Targets) -> ts.Folds:
-        y, table = targets.y, self._coordinates(targets)
+        units = targets.y.units
+        table = self._coordinates(targets)
         points, on_globe = (None, False) if table is None else points_of(table, self.lonlat)
-        sites = sites_of(points, targets.sources, len(y.units), self.v or 5)
-        sizes, space = np.bincount(sites), self._space(targets, points)
+        sites = sites_of(points, targets.sources, len(units), self.v or _DEFAULT_FOLDS)
+        deal = self._deal(targets, sites, self._space(targets, points))
+        near = self._near(points, on_globe)
+        return ts.Folds(deal.fold + 1, units, deal.block + 1, near, _for_a_map(table))
+
+    def _deal(self, targets: ts.Targets, sites: ts.Array, space: ts.Array) -> _Deal:
+        sizes = np.bincount(sites)
         centres = np.column_stack([np.bincount(sites, column) / sizes for column in space.T])
-        v, rng, deals = (
-            self.v or min(5, len(sizes)),
-            np.random.default_rng(self.seed + targets.repeat),
-            [],
-        )
-        for count in [self.blocks] if self.blocks else v * _BLOCKS_PER_FOLD * np.array([1, 2]):
-            block = (
-                sites if count >= len(sizes) else self._divide(centres, sizes, count, rng)[sites]
-            )
-            block = np.unique(block, return_inverse=True)[1]
-            if block.max() + 1 < max(v, 2):
+        v = self.v or min(_DEFAULT_FOLDS, len(sizes))
+        rng = np.random.default_rng(self.seed + targets.repeat)
+
+        def in_blocks(count: int) -> _Deal:
+            labels = sites
+            if count < len(sizes):
+                labels = self._divide(centres, sizes, count, rng)[sites]
+            made, block = np.unique(labels, return_inverse=True)
+            needed = max(v, 2)
+            if len(made) < needed:
                 raise ts.TimesiftError(
-                    f"{block.max() + 1} blocks are too few for {max(v, 2)} folds. Ask for fewer."
+                    f"{len(made)} blocks are too few for {needed} folds. Ask for fewer."
                 )
-            deals.append((*_best_deal(block, y.values, v, rng), block))
+            return _best_deal(block, targets.y.values, v, rng)
+
+        if self.blocks:
+            return in_blocks(self.blocks)
+        large = in_blocks(v * _BLOCKS_PER_FOLD)
+        small = in_blocks(2 * v * _BLOCKS_PER_FOLD)
         # Smaller blocks let more skill leak across their edges, so they must earn their place.
-        _, fold, block = deals[-1] if deals[0][0] - deals[-1][0] > 0.1 else deals[0]
-        places = None if table is None or table.shape[1] != 2 else east_then_north(table)
-        coords = (
-            None
-            if places is None
-            else pd.DataFrame(numbers_of(places), columns=list(map(str, places.columns)))
-        )
-        return ts.Folds(fold[block] + 1, y.units, block + 1, self._near(points, on_globe), coords)
+        return small if large.empty - small.empty > 0.1 else large
 
     def _near(self, points: ts.Array | None, on_globe: bool) -> ts.Array | None:
+        """The pairs of plots within the buffer of each other."""
         from scipy.spatial import KDTree
 
         if not self.buffer:
             return None
         if points is None:
             raise ts.TimesiftError("A buffer needs coordinates. Give the run `coords`.")
-        tree, reach = KDTree(points), straight(self.buffer, on_globe)
+        tree = KDTree(points)
+        reach = chord(self.buffer, on_globe)
         pairs = tree.count_neighbors(tree, reach)
         if pairs > min(2 * _MOST_PAIRS, 0.8 * len(points) ** 2):
             raise ts.TimesiftError(
@@ -128,18 +149,29 @@ class _Blocked(ts.FoldScheme):
         return tree.query_pairs(reach, output_type="ndarray")
 
 
-def _best_deal(
-    block: ts.Array, y: ts.Array, v: int, rng: np.random.Generator
-) -> tuple[float, ts.Array]:
-    """The share of (fold, response) pairs with no presence, and each block's fold from 0."""
+def _for_a_map(table: pd.DataFrame | None) -> pd.DataFrame | None:
+    if table is None or table.shape[1] != 2:
+        return None
+    places = east_then_north(table)
+    return pd.DataFrame(numbers_of(places), columns=list(map(str, places.columns)))
+
+
+def _best_deal(block: ts.Array, y: ts.Array, v: int, rng: np.random.Generator) -> _Deal:
+    """Of many random deals, the one that spreads the presences and the plots most evenly."""
     count = block.max() + 1
-    holds = np.zeros((count, y.shape[1] + 1))
-    np.add.at(holds, block, np.c_[y > 0, np.ones(len(y))])
+    presences = np.zeros((count, y.shape[1]))
+    np.add.at(presences, block, y > 0)
+    holds = np.column_stack([presences, np.bincount(block)])
     deals = rng.permuted(np.tile(np.arange(count) % v, (_DEALS, 1)), axis=1)
-    shares = (deals[:, None] == np.arange(v)[:, None]) @ (holds / np.maximum(holds.sum(axis=0), 1))
-    empty, uneven = (shares[..., :-1] == 0).mean(axis=(1, 2)), ((v * shares - 1) ** 2).mean(axis=1)
-    best = (empty + 0.02 * uneven[:, :-1].mean(axis=1) + 0.2 * uneven[:, -1]).argmin()
-    return float(empty[best]), deals[best]
+    in_fold = deals[:, None] == np.arange(v)[:, None]  # [deal, fold, block]
+    shares = in_fold @ (holds / np.maximum(holds.sum(axis=0), 1))
+    of_presences = shares[..., :-1]
+    of_plots = shares[..., -1]
+    empty = (of_presences == 0).mean(axis=(1, 2))
+    uneven_presences = ((v * of_presences - 1) ** 2).mean(axis=1).mean(axis=1)
+    uneven_plots = ((v * of_plots - 1) ** 2).mean(axis=1)
+    best = (empty + 0.02 * uneven_presences + 0.2 * uneven_plots).argmin()
+    return _Deal(block, deals[best][block], float(empty[best]))
 
 
 @attrs.frozen(eq=False)
@@ -158,17 +190,19 @@ class block_cv(_Blocked):
     def _divide(
         self, centres: ts.Array, sizes: ts.Array, count: int, rng: np.random.Generator
     ) -> ts.Array:
+        """A block for each site, by cutting the longest side in two again and again."""
         if count == 1 or len(sizes) <= count:
             return np.arange(len(sizes)) % count
-        order, lower = (
-            centres[:, np.ptp(centres, axis=0).argmax()].argsort(kind="stable"),
-            count // 2,
-        )
-        cut = np.abs(sizes[order].cumsum() - sizes.sum() * lower / count).argmin() + 1
-        first, second = np.split(order, [min(max(cut, lower), len(sizes) - (count - lower))])
+        longest = np.ptp(centres, axis=0).argmax()
+        order = centres[:, longest].argsort(kind="stable")
+        lower = count // 2
+        upper = count - lower
+        even_cut = np.abs(sizes[order].cumsum() - sizes.sum() * lower / count).argmin() + 1
+        cut = np.clip(even_cut, lower, len(sizes) - upper)  # every block needs a site
+        first, second = np.split(order, [cut])
         block = np.empty(len(sizes), int)
         block[first] = self._divide(centres[first], sizes[first], lower, rng)
-        block[second] = lower + self._divide(centres[second], sizes[second], count - lower, rng)
+        block[second] = lower + self._divide(centres[second], sizes[second], upper, rng)
         return block
 
 

@@ -1,5 +1,7 @@
 """Multivariate adaptive regression splines (Friedman 1991), and the discriminant built on them."""
 
+from collections.abc import Iterator
+
 import attrs
 import numpy as np
 
@@ -11,12 +13,15 @@ Term = tuple[tuple[int, float, int], ...]
 """A product of hinges, each (column, knot, sign)."""
 
 
+def _values(table: ts.Array, term: Term) -> ts.Array:
+    values = np.ones(len(table))
+    for column, knot, sign in term:
+        values *= np.maximum(sign * (table[:, column] - knot), 0)
+    return values
+
+
 def _basis(table: ts.Array, terms: list[Term]) -> ts.Array:
-    basis = np.ones((len(table), len(terms)))
-    for at, term in enumerate(terms):
-        for column, knot, sign in term:
-            basis[:, at] *= np.maximum(sign * (table[:, column] - knot), 0)
-    return basis
+    return np.column_stack([_values(table, term) for term in terms])
 
 
 class _Offspring:
@@ -27,85 +32,116 @@ class _Offspring:
     """
 
     def __init__(self, parent: Term, table: ts.Array, knots: ts.Array, y: ts.Array) -> None:
-        self.parent, weight = parent, _basis(table, [parent])[:, 0]
-        self.lines = table.T * weight
+        self.parent = parent
+        weight = _values(table, parent)
+        self.lines = table.T * weight  # [column, unit]
         self.lines[[column for column, _, _ in parent]] = 0
-        self.hinges = (
-            np.maximum(self.lines[:, None] - knots[..., None] * weight, 0)
-            * (self.lines != 0).max(axis=1)[:, None, None]
-        )
-        self.ll, self.hh = (self.lines**2).sum(axis=1)[:, None], (self.hinges**2).sum(axis=2)
-        self.lh = np.einsum("cku,cu->ck", self.hinges, self.lines)
-        self.ly, self.hy, self.floor = (self.lines @ y)[:, None], self.hinges @ y, 1e-6 * len(y)
+        self.hinges = np.maximum(self.lines[:, None] - knots[..., None] * weight, 0)
+        self.hinges[~self.lines.any(axis=1)] = 0  # [column, knot, unit]
+        self.line_line = (self.lines**2).sum(axis=1)[:, None]
+        self.hinge_hinge = (self.hinges**2).sum(axis=2)
+        self.line_hinge = np.einsum("cku,cu->ck", self.hinges, self.lines)
+        self.line_y = (self.lines @ y)[:, None]
+        self.hinge_y = self.hinges @ y
+        self.floor = 1e-6 * len(y)
 
     def remove(self, direction: ts.Array, y: ts.Array) -> None:
-        line, hinge, fitted = (
-            (self.lines @ direction)[:, None],
-            self.hinges @ direction,
-            direction @ y,
-        )
-        self.ll, self.hh, self.lh = self.ll - line**2, self.hh - hinge**2, self.lh - line * hinge
-        self.ly, self.hy = self.ly - line * fitted, self.hy - hinge * fitted
+        """Take a direction that the model now spans out of every inner product."""
+        line = (self.lines @ direction)[:, None]
+        hinge = self.hinges @ direction
+        fitted = direction @ y
+        self.line_line -= line**2
+        self.hinge_hinge -= hinge**2
+        self.line_hinge -= line * hinge
+        self.line_y -= line * fitted
+        self.hinge_y -= hinge * fitted
 
     def gains(self) -> ts.Array:
         """[column, knot] fall in the residual sum of squares."""
-        inverse = np.where(self.ll > self.floor, 1 / np.maximum(self.ll, self.floor), 0)
-        rest, pull = self.hh - self.lh**2 * inverse, self.hy - self.lh * self.ly * inverse
-        return np.asarray(
-            self.ly**2 * inverse + (rest > self.floor) * pull**2 / np.maximum(rest, self.floor)
-        )
+        floor = self.floor
+        inverse = np.where(self.line_line > floor, 1 / np.maximum(self.line_line, floor), 0)
+        rest = self.hinge_hinge - self.line_hinge**2 * inverse
+        pull = self.hinge_y - self.line_hinge * self.line_y * inverse
+        by_hinge = np.where(rest > floor, pull**2 / np.maximum(rest, floor), 0)
+        return np.asarray(self.line_y**2 * inverse + by_hinge)
+
+
+def _best_pair(families: list[_Offspring], knots: ts.Array, least_gain: float) -> list[Term]:
+    """The rising and the falling hinge that gain most, or none if that is too little."""
+    offers = [(family.parent, family.gains()) for family in families]
+    parent, gains = max(offers, key=lambda offer: offer[1].max())
+    if not gains.max() > least_gain:
+        return []
+    column, knot = np.unravel_index(gains.argmax(), gains.shape)
+    return [(*parent, (int(column), float(knots[column, knot]), sign)) for sign in (1, -1)]
 
 
 def _forward(table: ts.Array, y: ts.Array, degree: int, most: int) -> list[Term]:
+    """Add pairs of hinges to the constant term while they help."""
+    units, columns = table.shape
     # Knots keep clear of the ends, where a hinge would rest on a handful of units.
-    margin = min(0.3, max(0.05, (3 + np.log2(table.shape[1] / 0.05)) / len(y)))
+    margin = min(0.3, max(0.05, (3 + np.log2(columns / 0.05)) / units))
     knots = np.quantile(table, np.linspace(margin, 1 - margin, _KNOTS), axis=0).T
     terms: list[Term] = [()]
-    directions, families = np.full((1, len(y)), len(y) ** -0.5), [_Offspring((), table, knots, y)]
-    families[0].remove(directions[0], y)
+    directions = np.full((1, units), units**-0.5)
+
+    def offspring_of(parent: Term) -> _Offspring:
+        family = _Offspring(parent, table, knots, y)
+        for direction in directions:
+            family.remove(direction, y)
+        return family
+
+    families = [offspring_of(())]
     while len(terms) < most:
-        family, gains = max(
-            ((each, each.gains()) for each in families), key=lambda pair: pair[1].max()
-        )
-        column, knot = np.unravel_index(gains.argmax(), gains.shape)
         before = len(terms)
-        for sign in (1, -1) if gains.max() > 1e-3 * len(y) * y.var() else ():
-            term = (*family.parent, (int(column), float(knots[column, knot]), sign))
-            values = _basis(table, [term])[:, 0]
+        for term in _best_pair(families, knots, 1e-3 * units * y.var()):
+            values = _values(table, term)
             rest = values - (directions @ values) @ directions
-            if rest @ rest > 1e-7 * len(y):
-                terms.append(term)
-                directions = np.vstack([directions, rest / np.linalg.norm(rest)])
-                for each in families:
-                    each.remove(directions[-1], y)
-                if len(term) < degree:
-                    families.append(_Offspring(term, table, knots, y))
-                    for direction in directions:
-                        families[-1].remove(direction, y)
+            if rest @ rest <= 1e-7 * units:  # the model spans it already
+                continue
+            terms.append(term)
+            directions = np.vstack([directions, rest / np.linalg.norm(rest)])
+            for family in families:
+                family.remove(directions[-1], y)
+            if len(term) < degree:
+                families.append(offspring_of(term))
         if len(terms) == before:
             break
     return terms
 
 
-def _pruned(basis: ts.Array, y: ts.Array, penalty: float) -> list[int]:
-    """The terms that backward elimination keeps, by generalised cross-validation."""
-    inverse, kept = np.linalg.inv(basis.T @ basis), list(range(basis.shape[1]))
+def _backward(basis: ts.Array, y: ts.Array) -> Iterator[tuple[float, list[int]]]:
+    """The residual sum of squares and the terms kept, as the weakest is dropped each time."""
+    kept = list(range(basis.shape[1]))
+    inverse = np.linalg.inv(basis.T @ basis)
     beta = inverse @ (y @ basis)
-    squares, best = ((y - basis @ beta) ** 2).sum(), (np.inf, [0])
-    while True:
-        room = 1 - (len(kept) + penalty * (len(kept) - 1) / 2) / len(y)
-        best = min(best, (squares / room**2, list(kept))) if room > 0 else best
-        if len(kept) == 1:
-            return best[1]
+    squares = ((y - basis @ beta) ** 2).sum()
+    yield squares, list(kept)
+    while len(kept) > 1:
         gone = min(kept[1:], key=lambda at: beta[at] ** 2 / inverse[at, at])
         row = inverse[gone] / inverse[gone, gone]
         squares += beta[gone] ** 2 / inverse[gone, gone]
-        beta, inverse = beta - row * beta[gone], inverse - np.outer(row, inverse[gone])
+        beta = beta - row * beta[gone]
+        inverse = inverse - np.outer(row, inverse[gone])
         kept.remove(gone)
+        yield squares, list(kept)
+
+
+def _pruned(basis: ts.Array, y: ts.Array, penalty: float) -> list[int]:
+    """The terms that backward elimination keeps, by generalised cross-validation."""
+    scored = [(np.inf, [0])]
+    for squares, kept in _backward(basis, y):
+        room = 1 - (len(kept) + penalty * (len(kept) - 1) / 2) / len(y)
+        if room > 0:
+            scored.append((squares / room**2, kept))
+    _, best = min(scored)
+    return best
 
 
 @attrs.frozen(eq=False)
 class Hinges:
+    """A linear predictor in `terms` of the scaled columns."""
+
     activation: str
     scaling: ts.Array
     terms: list[Term]
@@ -136,19 +172,24 @@ class mars(ts.BaseLearner):
         return too_wide(x, 1200 if self.degree == 1 else 120)
 
     def fit(self, task: ts.Training) -> Hinges:
-        by, y = scaling(task.x.flat()), task.y - task.y.mean()
+        by = scaling(task.x.flat())
         table = scaled(task.x, by)
-        terms = _forward(table, y, self.degree, min(self.max_terms, max(3, len(y) // 3)))
-        penalty = (2 if self.degree == 1 else 3) if self.penalty is None else self.penalty
-        terms = [terms[at] for at in _pruned(_basis(table, terms), y, penalty)]
-        return Hinges(
-            ts.CANONICAL[task.head.loss], by, terms, self._coefficients(_basis(table, terms), task)
-        )
+        y = task.y - task.y.mean()
+        most = min(self.max_terms, max(3, len(y) // 3))
+        grown = _forward(table, y, self.degree, most)
+        terms = [grown[at] for at in _pruned(_basis(table, grown), y, self._knot_penalty())]
+        beta = self._coefficients(_basis(table, terms), task)
+        return Hinges(ts.CANONICAL[task.head.loss], by, terms, beta)
+
+    def _knot_penalty(self) -> float:
+        if self.penalty is not None:
+            return self.penalty
+        return 2 if self.degree == 1 else 3
 
     def _coefficients(self, basis: ts.Array, task: ts.Training) -> ts.Array:
-        return fit_glm(
-            basis, task.y, task.head.loss, 1e-6 if task.head.loss == "squared_error" else 0.1
-        ).beta
+        loss = task.head.loss
+        ridge = 1e-6 if loss == "squared_error" else 0.1
+        return fit_glm(basis, task.y, loss, ridge).beta
 
 
 @attrs.frozen(kw_only=True)
@@ -163,11 +204,12 @@ class discriminant(mars):
     losses = ("cross_entropy",)
 
     def _coefficients(self, basis: ts.Array, task: ts.Training) -> ts.Array:
-        beta, present = np.linalg.lstsq(basis, task.y)[0], task.y == 1
+        beta, *_ = np.linalg.lstsq(basis, task.y)
+        present = task.y == 1
         score = basis @ beta
-        high, low = score[present].mean(), score[~present].mean()
-        slope = (high - low) / max(((score - np.where(present, high, low)) ** 2).mean(), 1e-3)
+        low, high = score[~present].mean(), score[present].mean()
+        variance = ((score - np.where(present, high, low)) ** 2).mean()
         beta[0] -= (high + low) / 2
-        return np.asarray(
-            slope * beta + np.log(present.sum() / (~present).sum()) * np.eye(len(beta))[0]
-        )
+        beta *= (high - low) / max(variance, 1e-3)
+        beta[0] += np.log(present.sum() / (~present).sum())
+        return np.asarray(beta)

@@ -1,7 +1,7 @@
 """Maps of folds, projections and range changes."""
 
 import sys
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,12 @@ import timesift_core as ts
 from timesift_sdm.geometry import east_then_north
 from timesift_sdm.projection import CHANGES
 
+if TYPE_CHECKING:
+    import xarray as xr
+    from matplotlib.axes import Axes
+
 _MAIN_LAYERS = ("change", "probability", "prediction")
+_SIZE = {"height": 5, "width": 6.5}
 _CLASSES = {"change": CHANGES, "presence": ("absent", "present")}
 _COLOURS = {
     "absent": "#e4e4e4",
@@ -21,27 +26,33 @@ _COLOURS = {
 }
 
 
-def plot_map(result: Any, ax: Any) -> Any:
+def plot_map(result: object, ax: "Axes | None") -> "Axes | None":
     """A map, or None for any other result. Of several responses, the first is drawn."""
     if isinstance(result, ts.Folds) and result.coords is not None:
-        return _folds(result, result.coords, ts.new_axes(ax, 5, 6.5))
+        return _draw_folds(result, result.coords, ax)
+    # Whoever holds a projection has imported xarray already.
     xarray = sys.modules.get("xarray")
-    if xarray and isinstance(result, xarray.Dataset):
+    if xarray is None:
+        return None
+    if isinstance(result, xarray.Dataset):
         result = next((result[name] for name in _MAIN_LAYERS if name in result), None)
-    if xarray and isinstance(result, xarray.DataArray):
-        layer = result.isel(response=0) if "response" in result.dims else result
-        return _layer(layer, ts.new_axes(ax, 5, 6.5)) if layer.ndim == 2 else None
-    return None
+    if not isinstance(result, xarray.DataArray):
+        return None
+    layer = result.isel(response=0, missing_dims="ignore")
+    return _draw_layer(layer, ax) if layer.ndim == 2 else None
 
 
-def _frame(ax: Any, east: Any, north: Any, latitudes: ts.Array) -> Any:
+def _frame(ax: "Axes", east: str, north: str, latitudes: ts.Array) -> "Axes":
+    """Label the axes, and shorten degrees of longitude as the globe does."""
     degrees = "lat" in str(north).lower() and np.abs(latitudes).max() <= 90
-    ax.set_aspect(1 / max(np.cos(np.radians(latitudes.mean())), 0.1) if degrees else 1)
+    shortening = max(np.cos(np.radians(latitudes.mean())), 0.1) if degrees else 1
+    ax.set_aspect(1 / shortening)
     ax.set(xlabel=ts.plain_text(east), ylabel=ts.plain_text(north))
     return ax
 
 
-def _folds(folds: ts.Folds, coords: pd.DataFrame, ax: Any) -> Any:
+def _draw_folds(folds: ts.Folds, coords: pd.DataFrame, ax: "Axes | None") -> "Axes":
+    ax = ts.new_axes(ax, **_SIZE)
     east, north = coords.to_numpy().T
     for position, label in enumerate(folds.labels):
         rows = folds.test(label)
@@ -51,18 +62,18 @@ def _folds(folds: ts.Folds, coords: pd.DataFrame, ax: Any) -> Any:
     return ts.legend(_frame(ax, coords.columns[0], coords.columns[1], north))
 
 
-def _layer(layer: Any, ax: Any) -> Any:
+def _draw_layer(layer: "xr.DataArray", ax: "Axes | None") -> "Axes":
     from matplotlib.colors import ListedColormap
 
+    ax = ts.new_axes(ax, **_SIZE)
     east, north = east_then_north(pd.DataFrame(columns=layer.dims)).columns
-    classes = _CLASSES.get(layer.name, ())
-    style: dict[str, Any] = {"cmap": "viridis", "vmin": None if layer.name == "prediction" else 0}
+    classes = _CLASSES.get(str(layer.name), ())
+    style: dict[str, Any]
     if classes:
-        style = {
-            "cmap": ListedColormap([_COLOURS[name] for name in classes]),
-            "vmin": -0.5,
-            "vmax": len(classes) - 0.5,
-        }
+        colours = ListedColormap([_COLOURS[name] for name in classes])
+        style = {"cmap": colours, "vmin": -0.5, "vmax": len(classes) - 0.5}
+    else:
+        style = {"cmap": "viridis", "vmin": None if layer.name == "prediction" else 0}
     mesh = ax.pcolormesh(
         layer[east], layer[north], layer.transpose(north, east), rasterized=True, **style
     )

@@ -8,12 +8,13 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.metrics.pairwise import haversine_distances
 
 import timesift_core as ts
-from support import incumbent, matrix_of, run_on
+from support import incumbent, matrix_of, run_on, their_response
 from timesift_sdm.hinges import _basis
 
 RNG = np.random.default_rng(0)
 VALUES = RNG.normal(size=(1300, 5))
-TRAIN, TEST = matrix_of(VALUES[:300]), matrix_of(VALUES[300:])
+TRAIN = matrix_of(VALUES[:300])
+TEST = matrix_of(VALUES[300:])
 ETA = 1.5 * VALUES[:, 0] - VALUES[:, 1] ** 2
 Y = RNG.binomial(1, ts.expit(ETA))
 SCHEMES = ["spatial_cv", "block_cv", "env_cv"]
@@ -31,8 +32,6 @@ def test_learners_come_near_the_true_predictor(name):
     [("envelope", {}, 0), ("maxent", {"classes": "lh", "knots": 20}, 0.01)],
 )
 def test_presence_only_learners_agree_with_the_incumbent(sim, x, name, settings, tolerance):
-    from support import their_response
-
     old = incumbent()
     theirs = old.grain_matrix(sim.readings, "unit", "time", "reading", grain="month")
     expected = old.fit_learner(
@@ -90,16 +89,16 @@ def test_a_suitability_is_calibrated_for_the_stack_and_gets_no_brier_score(sim):
 @pytest.mark.parametrize("scheme", SCHEMES)
 @pytest.mark.parametrize("names", [("east", "north"), ("lat", "lon")])
 def test_sites_stay_whole_and_a_rare_species_is_spread(sim, scheme, names):
-    rng, site = np.random.default_rng(1), np.arange(120) // 10
+    rng = np.random.default_rng(1)
+    site = np.arange(120) // 10
     places = rng.uniform(40, 50, (12, 2))[site] + rng.normal(0, 0.02, (120, 2))
     targets = sim.y.reset_index().assign(
         v_rare=np.isin(np.arange(120), [3, 25, 47, 61, 99]), **dict(zip(names, places.T))
     )
     run = run_on(sim, targets, coords=names, resampling=scheme, sift="month")
     assert pd.Series(run.folds.fold).groupby(site).nunique().max() == 1
-    assert run.cells.table.query("variable == 'v_rare'")["scorable"].sum() >= 4 + (
-        scheme != "env_cv"
-    )
+    scorable = run.cells.table.query("variable == 'v_rare'")["scorable"].sum()
+    assert scorable >= (4 if scheme == "env_cv" else 5)
     assert len(ts.plot(run.folds).collections) == 5
 
 
@@ -163,7 +162,8 @@ def test_a_projection_equals_predict_on_its_cells(sim, tmp_path):
     targets = sim.y.reset_index().assign(slope=np.linspace(0, 1, 120))
     run = run_on(sim, targets, static="slope", learners="elasticnet:n_inner=3", n_inner=None)
     cube = sim.readings["reading"].to_numpy().reshape(-1, 10, 12).copy()
-    cube[:, 0, 0], cube[50:90, 0, 1] = np.nan, np.nan
+    cube[:, 0, 0] = np.nan
+    cube[50:90, 0, 1] = np.nan
     coords = {
         "time": sim.readings["time"].unique(),
         "lat": np.linspace(47, 46, 10),
