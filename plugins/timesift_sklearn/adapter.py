@@ -16,7 +16,7 @@ _PLAIN_DATA = {
 """Types beyond skops's own list that hold arrays and call nothing."""
 
 
-def _to_bytes(value: Any) -> bytes:
+def _to_bytes(value: object) -> bytes:
     from skops import io
 
     data: bytes = io.dumps(value)
@@ -25,7 +25,8 @@ def _to_bytes(value: Any) -> bytes:
     return data
 
 
-def _from_bytes(value: Any) -> Any:
+def _from_bytes(value: object) -> Any:
+    """The estimator that `_to_bytes` stored; a live one passes through."""
     if not isinstance(value, bytes):
         return value
     from skops import io
@@ -34,7 +35,7 @@ def _from_bytes(value: Any) -> Any:
 
 
 def _last_step(wrapped: Any) -> tuple[str, Any]:
-    """The estimator at the end of any pipelines, and the prefix of its parameters."""
+    """The prefix of the parameters of the estimator at the end of any pipelines, and itself."""
     prefix = ""
     while hasattr(wrapped, "steps"):
         name, wrapped = wrapped.steps[-1]
@@ -44,6 +45,8 @@ def _last_step(wrapped: Any) -> tuple[str, Any]:
 
 @attrs.frozen(eq=False)
 class EstimatorModel:
+    """A fitted estimator, and the head's range."""
+
     fitted: Any = attrs.field(converter=_from_bytes)
     low: float
     high: float
@@ -51,11 +54,13 @@ class EstimatorModel:
     def predict(self, x: ts.TimesiftMatrix) -> ts.Array:
         from sklearn.base import is_classifier
 
-        fitted, table = self.fitted, x.flat()
+        fitted = self.fitted
+        table = x.flat()
         if not is_classifier(fitted):
             return np.asarray(np.ravel(fitted.predict(table)).clip(self.low, self.high))
         if hasattr(fitted, "predict_proba"):
-            return np.asarray(fitted.predict_proba(table)[:, list(fitted.classes_).index(1)])
+            presence = list(fitted.classes_).index(1)
+            return np.asarray(fitted.predict_proba(table)[:, presence])
         return ts.expit(fitted.decision_function(table))
 
 
@@ -80,12 +85,12 @@ class estimator(ts.BaseLearner):
         from sklearn.base import is_classifier
         from sklearn.utils.validation import has_fit_parameter
 
-        last, classifies = _last_step(self.wrapped)[1], is_classifier(self.wrapped)
+        _, last = _last_step(self.wrapped)
         traits: dict[str, Any] = {
             "name": type(last).__name__,
             "weighted": has_fit_parameter(last, "sample_weight"),
         }
-        if classifies:
+        if is_classifier(self.wrapped):
             traits["losses"] = ("cross_entropy",)
             traits["output"] = "mean" if hasattr(self.wrapped, "predict_proba") else "suitability"
         vars(self).update(traits)
@@ -105,18 +110,28 @@ class estimator(ts.BaseLearner):
         return copy
 
     def fit(self, task: ts.Training) -> EstimatorModel:
-        from sklearn import base, linear_model, pipeline, preprocessing
+        from sklearn.base import is_classifier
 
-        default = self.wrapped is None
-        scaled = preprocessing.StandardScaler(), linear_model.RidgeCV(np.logspace(-1, 4, 11))
-        fresh = pipeline.make_pipeline(*scaled) if default else base.clone(self.wrapped)
-        unset = (key for key, value in fresh.get_params().items() if value is None)
-        fresh.set_params(**{key: task.seed for key in unset if key.endswith("random_state")})
-        extra: dict[str, Any] = {}
+        fresh = self._unfitted(task.seed)
+        extra = {}
         if self.weighted and np.ptp(task.weights) > 0:
-            extra[f"{_last_step(fresh)[0]}sample_weight"] = task.weights
-        y = task.y.astype(int) if base.is_classifier(fresh) else task.y
+            prefix, _ = _last_step(fresh)
+            extra[f"{prefix}sample_weight"] = task.weights
+        y = task.y.astype(int) if is_classifier(fresh) else task.y
         return EstimatorModel(fresh.fit(task.x.flat(), y, **extra), *task.head.bounds)
+
+    def _unfitted(self, seed: int) -> Any:
+        from sklearn.base import clone
+        from sklearn.linear_model import RidgeCV
+        from sklearn.pipeline import make_pipeline
+        from sklearn.preprocessing import StandardScaler
+
+        if self.wrapped is None:
+            return make_pipeline(StandardScaler(), RidgeCV(np.logspace(-1, 4, 11)))
+        fresh = clone(self.wrapped)
+        unset = [key for key, value in fresh.get_params().items() if value is None]
+        fresh.set_params(**{key: seed for key in unset if key.endswith("random_state")})
+        return fresh
 
     def dump(self, model: EstimatorModel) -> dict[str, Any]:
         return {"fitted": _to_bytes(model.fitted), "low": model.low, "high": model.high}

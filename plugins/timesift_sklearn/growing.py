@@ -1,9 +1,19 @@
 """Kernels that grow and read a forest. Columns are ranked once, so no node ever sorts."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 import timesift_core as ts
+
+
+class Ranked(NamedTuple):
+    """A table and the order of each of its columns."""
+
+    columns: ts.Array  # [column, unit] values
+    order: ts.Array  # [column, position] units
+    rank: ts.Array  # [column, unit] positions
 
 
 @ts.kernel
@@ -27,10 +37,28 @@ def predict(
 
 
 @ts.kernel
-def _best_split(
+def out_of_bag(
     columns: ts.Array,
-    order: ts.Array,
-    rank: ts.Array,
+    draws: ts.Array,
+    roots: ts.Array,
+    column: ts.Array,
+    number: ts.Array,
+    left: ts.Array,
+) -> ts.Array:
+    """Each unit's mean over the trees that did not draw it; NaN if all did."""
+    total = np.zeros(columns.shape[1])
+    trees = np.zeros(columns.shape[1])
+    for tree, root in enumerate(roots):
+        for unit in range(len(total)):
+            if draws[tree, unit] == 0:
+                total[unit] += _leaf(columns, unit, root, column, number, left)
+                trees[unit] += 1
+    return total / trees
+
+
+@ts.kernel
+def _best_split(
+    ranked: Ranked,
     tried: ts.Array,
     units: ts.Array,
     mass: ts.Array,
@@ -41,87 +69,117 @@ def _best_split(
 
     The node's units are marked in a bit set by rank, and read back in that order.
     """
+    columns, order, rank = ranked
     total_mass = total_moment = 0.0
     for unit in units:
-        total_mass, total_moment = total_mass + mass[unit], total_moment + moment[unit]
-    best, best_scale, chosen, threshold, one = -1.0, 1.0, -1, 0.0, np.uint64(1)
+        total_mass += mass[unit]
+        total_moment += moment[unit]
+    one = np.uint64(1)
+    best_gain = -1.0  # over `best_scale`: fractions are compared without dividing
+    best_scale = 1.0
+    chosen = -1
+    threshold = 0.0
     for candidate in tried:
         for unit in units:
             position = rank[candidate, unit]
             marks[position >> np.uint32(6)] |= one << np.uint64(position & np.uint32(63))
-        below = below_moment = 0.0
+        below_mass = below_moment = 0.0
         last = np.float32(np.inf)
         for word in range(len(marks)):
-            bits, marks[word] = marks[word], 0
+            bits = marks[word]
+            marks[word] = 0
             while bits:
                 unit = order[candidate, np.uint64(64 * word) + trailing_zeros(bits)]
                 bits &= bits - one
                 value = columns[candidate, unit]
-                gain = (below_moment * total_mass - total_moment * below) ** 2
-                scale = below * (total_mass - below)
-                if gain * best_scale > best * scale and value > last:
-                    best, best_scale, chosen = gain, scale, candidate
+                gain = (below_moment * total_mass - total_moment * below_mass) ** 2
+                scale = below_mass * (total_mass - below_mass)
+                if gain * best_scale > best_gain * scale and value > last:
+                    best_gain = gain
+                    best_scale = scale
+                    chosen = candidate
                     threshold = (np.float64(last) + np.float64(value)) / 2
-                below, below_moment, last = below + mass[unit], below_moment + moment[unit], value
+                below_mass += mass[unit]
+                below_moment += moment[unit]
+                last = value
     return chosen, threshold
 
 
 @ts.kernel
+def _summarise(units: ts.Array, y: ts.Array, mass: ts.Array) -> tuple[float, float, bool]:
+    """A node's size, its mean response, and whether the response varies in it."""
+    size = total = 0.0
+    varies = False
+    for at in range(len(units)):
+        size += mass[units[at]]
+        total += mass[units[at]] * y[units[at]]
+        varies |= y[units[at]] != y[units[0]]
+    return size, total / size, varies
+
+
+@ts.kernel
+def _partition(units: ts.Array, values: ts.Array, threshold: float) -> int:
+    """Move the units at or below the threshold to the front, and count them."""
+    below = 0
+    for at in range(len(units)):
+        if values[units[at]] <= threshold:
+            units[at], units[below] = units[below], units[at]
+            below += 1
+    return below
+
+
+@ts.kernel
 def grow(
-    columns: ts.Array,
-    order: ts.Array,
-    rank: ts.Array,
+    ranked: Ranked,
     y: ts.Array,
     draws: ts.Array,
     mtry: int,
     min_node: int,
     rng: np.random.Generator,
-) -> tuple[ts.Array, ts.Array, ts.Array, ts.Array, ts.Array, ts.Array]:
+) -> tuple[ts.Array, ts.Array, ts.Array, ts.Array]:
     """A tree per row of `draws`, which counts how often each unit was drawn.
 
-    Returns the roots, the nodes' columns, numbers and left children, and each unit's out-of-bag
-    sum and count.
+    Returns `roots`, `column`, `number` and `left` of `Trees`.
     """
-    count, room = len(y), 2 * len(y) * len(draws)
-    column, left, number = np.empty(room, np.int32), np.zeros(room, np.int32), np.empty(room)
-    roots, spans = np.empty(len(draws), np.int32), np.empty((2 * count, 2), np.int64)
-    units, candidates = np.empty(count, np.uint32), np.arange(len(columns))
-    marks, moment = np.zeros(count // 64 + 1, np.uint64), np.empty(count)
-    sums, counts, made, level = np.zeros(count), np.zeros(count), 0, y.mean()
-    for index in range(len(draws)):
-        mass, drawn = draws[index], 0
+    count = len(y)
+    roots = np.empty(len(draws), np.int32)
+    column = np.empty(2 * count * len(draws), np.int32)
+    number = np.empty(len(column))
+    left = np.zeros(len(column), np.int32)
+    units = np.empty(count, np.uint32)
+    spans = np.empty((2 * count, 2), np.int64)  # per node of one tree, its stretch of `units`
+    moment = np.empty(count)
+    marks = np.zeros(count // 64 + 1, np.uint64)
+    candidates = np.arange(len(ranked.columns))
+    level = y.mean()
+    made = 0
+    for tree in range(len(draws)):
+        mass = draws[tree]
+        drawn = 0
         for unit in range(count):
-            moment[unit], units[drawn] = mass[unit] * (y[unit] - level), unit
-            drawn += mass[unit] > 0
-        root = node = roots[index] = made
-        spans[0, 0], spans[0, 1], made = 0, drawn, made + 1
+            moment[unit] = mass[unit] * (y[unit] - level)
+            units[drawn] = unit
+            drawn += mass[unit] > 0  # no branch, which would be mispredicted
+        root = node = roots[tree] = made
+        spans[0] = 0, drawn
+        made += 1
         while node < made:
-            start, stop = spans[node - root, 0], spans[node - root, 1]
-            size, total, varies = 0.0, 0.0, False
-            for at in range(start, stop):
-                size, total = size + mass[units[at]], total + mass[units[at]] * y[units[at]]
-                varies |= y[units[at]] != y[units[start]]
-            column[node], number[node] = -1, total / size
+            start, stop = spans[node - root]
+            own = units[start:stop]
+            size, number[node], varies = _summarise(own, y, mass)
+            column[node] = -1
             if varies and size >= 2 * min_node:
                 for at in range(mtry):
                     other = at + int(rng.random() * (len(candidates) - at))
                     candidates[at], candidates[other] = candidates[other], candidates[at]
-                chosen, threshold = _best_split(
-                    columns, order, rank, candidates[:mtry], units[start:stop], mass, moment, marks
-                )
+                chosen, threshold = _best_split(ranked, candidates[:mtry], own, mass, moment, marks)
                 if chosen >= 0:
-                    middle = start
-                    for at in range(start, stop):
-                        if columns[chosen, units[at]] <= threshold:
-                            units[at], units[middle] = units[middle], units[at]
-                            middle += 1
-                    column[node], number[node], left[node] = chosen, threshold, made
-                    spans[made - root, 0], spans[made - root, 1] = start, middle
-                    spans[made - root + 1, 0], spans[made - root + 1, 1] = middle, stop
+                    middle = start + _partition(own, ranked.columns[chosen], threshold)
+                    column[node] = chosen
+                    number[node] = threshold
+                    left[node] = made
+                    spans[made - root] = start, middle
+                    spans[made - root + 1] = middle, stop
                     made += 2
             node += 1
-        for unit in range(count):
-            if mass[unit] == 0:
-                sums[unit] += _leaf(columns, unit, root, column, number, left)
-                counts[unit] += 1
-    return roots, column[:made].copy(), number[:made].copy(), left[:made].copy(), sums, counts
+    return roots, column[:made].copy(), number[:made].copy(), left[:made].copy()

@@ -1,6 +1,7 @@
 """A random forest and a single tree, both stored as plain arrays of nodes."""
 
 import math
+from typing import Any
 
 import attrs
 import numpy as np
@@ -25,14 +26,20 @@ class Trees:
 
     def __attrs_post_init__(self) -> None:
         # The kernel checks no bounds, and these arrays may come from a file.
-        count, splits = len(self.column), np.flatnonzero(self.column >= 0)
-        if not (
-            count == len(self.number) == len(self.left)
-            and ((self.roots >= 0) & (self.roots < count)).all()
-            and ((self.left[splits] > splits) & (self.left[splits] < count - 1)).all()
-            and self.column.max() < len(self.centre)
-        ):
+        if not self._is_sound():
             raise ts.TimesiftError("The stored trees are damaged.")
+
+    def _is_sound(self) -> bool:
+        count = len(self.column)
+        if not count == len(self.number) == len(self.left):
+            return False
+        splits = np.flatnonzero(self.column >= 0)
+        children = self.left[splits]
+        return bool(
+            ((self.roots >= 0) & (self.roots < count)).all()
+            and ((children > splits) & (children < count - 1)).all()
+            and self.column.max() < len(self.centre)
+        )
 
     def predict(self, x: ts.TimesiftMatrix) -> ts.Array:
         from timesift_sklearn import growing
@@ -42,6 +49,7 @@ class Trees:
 
 
 def _columns(x: ts.TimesiftMatrix, centre: ts.Array) -> ts.Array:
+    """The centred matrix as [column, unit]."""
     return np.ascontiguousarray((x.flat() - centre).T, np.float32)
 
 
@@ -69,26 +77,26 @@ class forest(ts.BaseLearner):
     def fit(self, task: ts.Training) -> Trees:
         from timesift_sklearn import growing
 
-        centre, binary = task.x.flat().mean(axis=0), task.head.loss == "cross_entropy"
+        centre = task.x.flat().mean(axis=0)
         columns = _columns(task.x, centre)
         order = columns.argsort(axis=1, kind="stable").astype(np.uint32)
-        mtry = self.mtry or (math.isqrt(len(columns)) if binary else max(1, len(columns) // 3))
-        rng, chances = np.random.default_rng(task.seed), task.weights / task.weights.sum()
+        ranked = growing.Ranked(columns, order, order.argsort(axis=1).astype(np.uint32))
+        if task.head.loss == "cross_entropy":
+            mtry = self.mtry or math.isqrt(len(columns))
+            min_node = self.min_node or 1
+        else:
+            mtry = self.mtry or max(1, len(columns) // 3)
+            min_node = self.min_node or 5
+        rng = np.random.default_rng(task.seed)
+        chances = task.weights / task.weights.sum()
         draws = rng.multinomial(len(task.y), chances, self.trees).astype(np.float32)
-        *nodes, sums, counts = growing.grow(
-            columns,
-            order,
-            order.argsort(axis=1).astype(np.uint32),
-            task.y,
-            draws,
-            min(mtry, len(columns)),
-            self.min_node or (1 if binary else 5),
-            rng,
-        )
+        nodes = growing.grow(ranked, task.y, draws, min(mtry, len(columns)), min_node, rng)
         model = Trees(centre, *nodes)
-        if counts.min() == 0:  # a heavy unit may be in every tree's draw
-            sums, counts = np.where(counts == 0, model.predict(task.x), sums), np.maximum(counts, 1)
-        return attrs.evolve(model, held_out=sums / counts)
+        held_out = growing.out_of_bag(columns, draws, *nodes)
+        always_drawn = np.isnan(held_out)  # a heavy unit may be in every tree's draw
+        if always_drawn.any():
+            held_out = np.where(always_drawn, model.predict(task.x), held_out)
+        return attrs.evolve(model, held_out=held_out)
 
 
 @attrs.frozen(kw_only=True)
@@ -113,26 +121,33 @@ class tree(ts.BaseLearner):
     def fit(self, task: ts.Training) -> Trees:
         from sklearn.tree import DecisionTreeRegressor
 
-        centre, y, weights = task.x.flat().mean(axis=0), task.y, task.weights
+        y = task.y
+        weights = task.weights
+        centre = task.x.flat().mean(axis=0)
         # On 0 and 1, squared error ranks splits exactly as the Gini index does.
         variance = np.average((y - np.average(y, weights=weights)) ** 2, weights=weights)
-        grown = DecisionTreeRegressor(
+        regressor = DecisionTreeRegressor(
             min_samples_split=self.min_split,
             min_samples_leaf=self.min_leaf,
             max_depth=self.max_depth,
             ccp_alpha=self.cp * variance,
             random_state=task.seed,
         )
-        nodes = grown.fit(_columns(task.x, centre).T, y, weights).tree_
-        order = [0]
-        for node in order:
-            if nodes.children_left[node] >= 0:
-                order += [nodes.children_left[node], nodes.children_right[node]]
-        leaf = nodes.children_left[order] < 0
-        return Trees(
-            centre,
-            np.zeros(1, np.int32),
-            np.where(leaf, -1, nodes.feature[order]).astype(np.int32),
-            np.where(leaf, nodes.value[order, 0, 0], nodes.threshold[order]),
-            (2 * np.cumsum(~leaf) - 1).astype(np.int32),
-        )
+        regressor.fit(_columns(task.x, centre).T, y, weights)
+        return _as_trees(regressor.tree_, centre)
+
+
+def _as_trees(nodes: Any, centre: ts.Array) -> Trees:
+    """scikit-learn's nodes in breadth-first order, which puts a split's children side by side."""
+    order = [0]
+    for node in order:
+        if nodes.children_left[node] >= 0:
+            order += [nodes.children_left[node], nodes.children_right[node]]
+    leaf = nodes.children_left[order] < 0
+    return Trees(
+        centre=centre,
+        roots=np.zeros(1, np.int32),
+        column=np.where(leaf, -1, nodes.feature[order]).astype(np.int32),
+        number=np.where(leaf, nodes.value[order].ravel(), nodes.threshold[order]),
+        left=(2 * np.cumsum(~leaf) - 1).astype(np.int32),
+    )
