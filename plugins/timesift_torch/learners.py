@@ -1,44 +1,27 @@
 """The network learners and their fitted model, neither of which imports torch."""
 
-from typing import Any
+from collections.abc import Sequence
 
 import attrs
-import numpy as np
 
 import timesift_core as ts
+from timesift_torch.blueprint import Blueprint
 
 
 @attrs.frozen(eq=False)
-class Network:
-    """A trained network as plain arrays, with the scaling of its inputs and outputs."""
+class Network(Blueprint):
+    """A trained network as plain arrays."""
 
-    architecture: str
-    shape: dict[str, Any]
-    activation: str
-    centre: ts.Array
-    spread: ts.Array
-    origin: ts.Array
-    unit: ts.Array
     tensors: list[ts.Array] = attrs.Factory(list)
-
-    def inputs(self, x: ts.TimesiftMatrix) -> tuple[ts.Array, ts.Array]:
-        """The standardised [unit, bin, channel] record and [unit, column] static predictors."""
-        channels = len(x.channels)
-        record = (x.values - self.centre[:channels]) / self.spread[:channels]
-        static = (_static(x) - self.centre[channels:]) / self.spread[channels:]
-        return record.astype(np.float32), static.astype(np.float32)
 
     def predict(self, x: ts.TimesiftMatrix) -> ts.Array:
         from timesift_torch.training import outputs
 
-        return ts.activate(self.activation, self.origin + self.unit * outputs(self, x))
+        eta = self.origin + self.unit * outputs(self, self.tensors, x)
+        return ts.activate(self.activation, eta)
 
 
-def _static(x: ts.TimesiftMatrix) -> ts.Array:
-    return np.empty((len(x.units), 0)) if x.static is None else x.static
-
-
-def _widths(given: Any) -> tuple[int, ...]:
+def _widths(given: int | Sequence[int]) -> tuple[int, ...]:
     widths = tuple(given) if isinstance(given, list | tuple) else (given,)
     if not widths or not all(isinstance(width, int) and width > 0 for width in widths):
         raise ts.TimesiftError(f"Expected positive whole numbers, such as (32, 64), not {given!r}.")
@@ -66,41 +49,21 @@ class _NetworkLearner(ts.BaseLearner):
     device: str | None = None
 
     def __attrs_post_init__(self) -> None:
-        self._control(ts.TrainControl())
+        self._control(ts.TrainControl())  # refuses a bad setting now, not in the first fit
 
     def _control(self, base: ts.TrainControl) -> ts.TrainControl:
         own = {name: getattr(self, name) for name in attrs.fields_dict(ts.TrainControl)}
-        return attrs.evolve(
-            base, **{name: value for name, value in own.items() if value is not None}
-        )
+        given = {name: value for name, value in own.items() if value is not None}
+        return attrs.evolve(base, **given)
 
     def fit(self, task: ts.Training) -> Network:
         from timesift_torch.training import train
 
-        x, head, static = task.x, task.head, _static(task.x)
-        fixed = np.isin([*x.channels, *x.static_names], x.fixed_channels)
-        centre = np.where(
-            fixed, 0, np.r_[x.values.mean(axis=(0, 1)) if x.bins else [], static.mean(axis=0)]
-        )
-        spread = np.r_[x.values.std(axis=(0, 1)) if x.bins else [], static.std(axis=0)]
-        observed = np.ma.masked_invalid(task.y)
-        origin, unit = np.zeros(task.y.shape[1]), np.ones(task.y.shape[1])
-        if head.activation == "identity":
-            origin, unit = observed.mean(axis=0).filled(0), observed.std(axis=0).filled(1)
-        elif head.activation == "exp":
-            origin = np.log(observed.mean(axis=0).filled(1).clip(1e-6))
         shared = {*attrs.fields_dict(ts.TrainControl), "data"}
         shape = {key: value for key, value in attrs.asdict(self).items() if key not in shared}
-        network = Network(
-            self.name,
-            shape,
-            head.activation,
-            centre,
-            np.where(fixed | (spread < 1e-8), 1, spread),
-            origin,
-            np.where(unit > 0, unit, 1),
-        )
-        return attrs.evolve(network, tensors=train(network, task, self._control(task.control)))
+        blueprint = Blueprint.for_task(task, self.name, shape)
+        tensors = train(blueprint, task, self._control(task.control))
+        return Network(**attrs.asdict(blueprint, recurse=False), tensors=tensors)
 
 
 @attrs.frozen(kw_only=True)

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
@@ -12,13 +11,12 @@ from torch.nn import functional
 from torch.optim.adamw import adamw
 
 import timesift_core as ts
-from timesift_torch.networks import Layers
-
-if TYPE_CHECKING:
-    from timesift_torch.learners import Network
+from timesift_torch.architectures import Layers
+from timesift_torch.blueprint import Blueprint
 
 _IMPROVEMENT = 1e-4
 _AVERAGE_FROM = 0.7
+_UNITS_AT_ONCE = 256
 
 
 @contextmanager
@@ -32,67 +30,110 @@ def _one_thread() -> Iterator[None]:
         torch.set_num_threads(before)
 
 
-def outputs(network: "Network", x: ts.TimesiftMatrix) -> ts.Array:
-    layers = Layers(
-        [torch.from_numpy(np.require(each, requirements="W")) for each in network.tensors]
-    )
-    record, static = map(torch.from_numpy, network.inputs(x))
+def outputs(blueprint: Blueprint, tensors: list[ts.Array], x: ts.TimesiftMatrix) -> ts.Array:
+    """What a trained network gives for each unit, before the outputs' scaling."""
+    layers = Layers([torch.from_numpy(np.require(each, requirements="W")) for each in tensors])
+    record, static = map(torch.from_numpy, blueprint.inputs(x))
+    batches = zip(torch.split(record, _UNITS_AT_ONCE), torch.split(static, _UNITS_AT_ONCE))
     with _one_thread(), torch.inference_mode():
-        found = [
-            layers.run(
-                network.architecture, network.shape, record[rows], static[rows], len(network.unit)
-            )
-            for rows in (slice(at, at + 256) for at in range(0, len(record), 256))
-        ]
+        found = [layers.run(blueprint, *batch) for batch in batches]
     return np.asarray(torch.cat(found).numpy(), float)
+
+
+def _device(name: str) -> torch.device:
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    return torch.device(name)
+
+
+def _activate(activation: str, eta: Tensor) -> Tensor:
+    if activation == "sigmoid":
+        return eta.sigmoid()
+    if activation == "exp":
+        return eta.clamp(max=30).exp()
+    return eta
+
+
+def _losses(loss: str, mean: Tensor, y: Tensor) -> Tensor:
+    if loss == "cross_entropy":
+        return functional.binary_cross_entropy(mean.clamp(1e-6, 1 - 1e-6), y, reduction="none")
+    if loss == "poisson":
+        return mean - y * mean.clamp(min=1e-12).log()
+    return (mean - y) ** 2
 
 
 class _Trainer:
     """One network, its data and its optimiser's state, on one device."""
 
     def __init__(
-        self, network: "Network", task: ts.Training, control: ts.TrainControl, seed: int
+        self, blueprint: Blueprint, task: ts.Training, control: ts.TrainControl, seed: int
     ) -> None:
-        auto = "cuda" if torch.cuda.is_available() else "cpu"
-        self.device = torch.device(auto if control.device == "auto" else control.device)
-        self.network, self.control, self.loss_name = network, control, task.head.loss
+        self.blueprint = blueprint
+        self.control = control
+        self.loss_name = task.head.loss
+        self.device = _device(control.device)
         self.layers = Layers([], torch.Generator(self.device).manual_seed(seed))
-        y, origin, unit = np.nan_to_num(task.y), network.origin, network.unit
-        if (network.activation, self.loss_name) == ("identity", "squared_error"):
-            y, origin, unit = (y - origin) / unit, 0 * origin, unit / unit
-        self.record, self.static, self.y, self.weights, self.origin, self.unit = (
-            torch.tensor(each, dtype=torch.float32, device=self.device)
-            for each in (*network.inputs(task.x), y, task.weights, origin, unit)
-        )
-        with torch.no_grad():
-            self.loss(self.rows(np.arange(2)))
+        self.record, self.static = map(self._on_device, blueprint.inputs(task.x))
+        self.weights = self._on_device(task.weights)
+        y = np.nan_to_num(task.y)
+        origin = blueprint.origin
+        unit = blueprint.unit
+        if blueprint.activation == "identity" and self.loss_name == "squared_error":
+            # On the standardised scale, responses weigh alike whatever their units.
+            y = (y - origin) / unit
+            origin = np.zeros_like(origin)
+            unit = np.ones_like(unit)
+        self.y = self._on_device(y)
+        self.origin = self._on_device(origin)
+        self.unit = self._on_device(unit)
+        with torch.no_grad():  # the first pass creates the tensors
+            self.loss(self._rows(np.arange(2)))
         self.learnt = [each for each in self.layers.tensors if each.requires_grad]
-        self.moments = [[torch.zeros_like(each) for each in self.learnt] for _ in range(2)]
+        self.first_moments = [torch.zeros_like(each) for each in self.learnt]
+        self.second_moments = [torch.zeros_like(each) for each in self.learnt]
         self.steps = [torch.zeros((), device=self.device) for _ in self.learnt]
 
-    def rows(self, positions: ts.Array) -> Tensor:
+    def _on_device(self, values: ts.Array) -> Tensor:
+        return torch.tensor(values, dtype=torch.float32, device=self.device)
+
+    def _rows(self, positions: ts.Array) -> Tensor:
         return torch.as_tensor(positions, device=self.device)
+
+    def _batches(self, positions: ts.Array) -> tuple[Tensor, ...]:
+        """Batches of about equal size, and of two units at least for batch normalisation."""
+        count = min(math.ceil(len(positions) / self.control.batch_size), len(positions) // 2)
+        return self._rows(positions).tensor_split(max(1, count))
 
     def loss(self, rows: Tensor) -> Tensor:
         """The head's loss, by case weight. A missing response has weight zero."""
-        network, y = self.network, self.y[rows]
-        out = self.layers.run(
-            network.architecture, network.shape, self.record[rows], self.static[rows], y.shape[1]
-        )
+        activation = self.blueprint.activation
+        y = self.y[rows]
+        weights = self.weights[rows]
+        out = self.layers.run(self.blueprint, self.record[rows], self.static[rows])
         eta = torch.addcmul(self.origin, out, self.unit)
-        if (network.activation, self.loss_name) == ("sigmoid", "cross_entropy"):
-            return functional.binary_cross_entropy_with_logits(eta, y, self.weights[rows])
-        p = eta.sigmoid() if network.activation == "sigmoid" else eta
-        p = eta.clamp(max=30).exp() if network.activation == "exp" else p
-        if self.loss_name == "cross_entropy":
-            losses = functional.binary_cross_entropy(p.clamp(1e-6, 1 - 1e-6), y, reduction="none")
-        else:
-            losses = (
-                p - y * p.clamp(min=1e-12).log() if self.loss_name == "poisson" else (p - y) ** 2
-            )
-        return (losses * self.weights[rows]).mean()
+        if activation == "sigmoid" and self.loss_name == "cross_entropy":
+            return functional.binary_cross_entropy_with_logits(eta, y, weights)
+        return (_losses(self.loss_name, _activate(activation, eta), y) * weights).mean()
 
-    def step(self, rows: Tensor, rate: float) -> None:
+    def validation_loss(self, positions: ts.Array) -> float:
+        with torch.no_grad():
+            return float(self.loss(self._rows(positions)))
+
+    def run_epoch(self, positions: ts.Array, rate: float) -> None:
+        self.layers.training = True
+        for batch in self._batches(positions):
+            self._step(batch, rate)
+        self.layers.training = False
+
+    def renew_batch_statistics(self, tensors: list[Tensor], positions: ts.Array) -> None:
+        """Give averaged `tensors`, in place, the batch statistics that they produce."""
+        self.layers.tensors = tensors
+        self.layers.training = True
+        for seen, batch in enumerate(self._batches(positions), 1):
+            self.layers.momentum = 1 / seen
+            self.loss(batch)
+
+    def _step(self, rows: Tensor, rate: float) -> None:
         gradients = torch.autograd.grad(self.loss(rows), self.learnt)
         # The fused update walks memory, so each gradient must be laid out as its tensor is.
         laid_out = [
@@ -101,12 +142,12 @@ class _Trainer:
         ]
         with torch.no_grad():
             adamw(
-                self.learnt,
-                laid_out,
-                self.moments[0],
-                self.moments[1],
-                [],
-                self.steps,
+                params=self.learnt,
+                grads=laid_out,
+                exp_avgs=self.first_moments,
+                exp_avg_sqs=self.second_moments,
+                max_exp_avg_sqs=[],
+                state_steps=self.steps,
                 fused=True,
                 amsgrad=False,
                 beta1=0.9,
@@ -125,48 +166,46 @@ def _held_back(task: ts.Training, control: ts.TrainControl, rng: np.random.Gener
     """Which units validate: a random share of them, in whole groups."""
     if control.early_stopping and not control.val_frac:
         raise ts.TimesiftError("early_stopping needs validation units. Set val_frac too.")
-    members = np.unique(
-        np.arange(len(task.y)) if task.groups is None else task.groups, return_inverse=True
-    )[1]
-    groups = members.max() + 1
-    count = min(math.ceil(control.val_frac * groups), max(groups - 2, 0))
-    return np.isin(members, rng.choice(groups, count, replace=False))
+    labels = np.arange(len(task.y)) if task.groups is None else task.groups
+    groups, group = np.unique(labels, return_inverse=True)
+    count = min(math.ceil(control.val_frac * len(groups)), max(len(groups) - 2, 0))
+    return np.isin(group, rng.choice(len(groups), count, replace=False))
 
 
-def train(network: "Network", task: ts.Training, control: ts.TrainControl) -> list[ts.Array]:
+def _running_mean(means: list[Tensor], latest: list[Tensor], count: int) -> list[Tensor]:
+    if count == 1:
+        return latest
+    return [mean.lerp(now, 1 / count) for mean, now in zip(means, latest)]
+
+
+def train(blueprint: Blueprint, task: ts.Training, control: ts.TrainControl) -> list[ts.Array]:
     """The trained tensors: the last epoch's, the best on validation, or a running average."""
     seed = task.seed if control.seed is None else control.seed
     rng = np.random.default_rng(seed)
     held_back = _held_back(task, control, rng)
-    rows = np.flatnonzero(~held_back)
-    batches = max(1, min(math.ceil(len(rows) / control.batch_size), len(rows) // 2))
-    frozen_from = math.floor(_AVERAGE_FROM * control.epochs) if control.swa else control.epochs
+    training = np.flatnonzero(~held_back)
+    validation = np.flatnonzero(held_back)
+    average_from = math.floor(_AVERAGE_FROM * control.epochs) if control.swa else control.epochs
     with _one_thread(), torch.enable_grad():
-        trainer = _Trainer(network, task, control, seed)
-        layers, kept, averaged = trainer.layers, trainer.layers.tensors, 0
-        best, best_epoch = math.inf, 0
+        trainer = _Trainer(blueprint, task, control, seed)
+        kept = trainer.layers.tensors
+        averaged = 0
+        best_loss = math.inf
+        best_epoch = 0
         for epoch in range(control.epochs):
-            layers.training = True
-            decay = (1 + math.cos(math.pi * min(epoch, frozen_from) / control.epochs)) / 2
-            for batch in trainer.rows(rng.permutation(rows)).tensor_split(batches):
-                trainer.step(batch, control.learning_rate * decay)
-            layers.training = False
-            if epoch >= frozen_from:
+            decay = (1 + math.cos(math.pi * min(epoch, average_from) / control.epochs)) / 2
+            trainer.run_epoch(rng.permutation(training), control.learning_rate * decay)
+            if epoch >= average_from:
                 averaged += 1
-                kept = [
-                    mean.detach().lerp(now, 1 / averaged) if averaged > 1 else now
-                    for mean, now in zip(kept, trainer.snapshot())
-                ]
-            elif held_back.any():
-                with torch.no_grad():
-                    loss = float(trainer.loss(trainer.rows(np.flatnonzero(held_back))))
-                if loss < best - _IMPROVEMENT:
-                    best, best_epoch, kept = loss, epoch, trainer.snapshot()
+                kept = _running_mean(kept, trainer.snapshot(), averaged)
+            elif len(validation):
+                loss = trainer.validation_loss(validation)
+                if loss < best_loss - _IMPROVEMENT:
+                    best_loss = loss
+                    best_epoch = epoch
+                    kept = trainer.snapshot()
                 elif control.early_stopping and epoch - best_epoch >= control.early_stopping:
                     break
-        if averaged:  # the averaged weights need batch statistics of their own
-            layers.tensors, layers.training = kept, True
-            for seen, batch in enumerate(trainer.rows(rng.permutation(rows)).tensor_split(batches)):
-                layers.momentum = 1 / (seen + 1)
-                trainer.loss(batch)
+        if averaged:
+            trainer.renew_batch_statistics(kept, rng.permutation(training))
     return [each.detach().cpu().numpy() for each in kept]

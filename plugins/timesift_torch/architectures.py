@@ -5,11 +5,15 @@ on the global one, which makes results depend on what else the process has run.
 """
 
 from collections.abc import Callable
-from typing import Any
 
 import torch
 from torch import Tensor
 from torch.nn import functional
+from torch.nn.functional import gelu
+
+from timesift_torch.blueprint import Blueprint
+
+_ALONG_TIME = (2, 3)
 
 
 class Layers:
@@ -20,14 +24,18 @@ class Layers:
     """
 
     def __init__(self, tensors: list[Tensor], generator: torch.Generator | None = None) -> None:
-        self.tensors, self.generator = tensors, generator
-        self.training, self.momentum, self._next = False, 0.1, 0
-
-    def run(
-        self, architecture: str, shape: dict[str, Any], record: Tensor, static: Tensor, outputs: int
-    ) -> Tensor:
+        self.tensors = tensors
+        self.generator = generator
+        self.training = False
+        self.momentum = 0.1
         self._next = 0
-        return self.linear(_ARCHITECTURES[architecture](self, record, static, **shape), outputs)
+
+    def run(self, blueprint: Blueprint, record: Tensor, static: Tensor) -> Tensor:
+        """The [unit, response] outputs of one pass."""
+        self._next = 0
+        architecture = _ARCHITECTURES[blueprint.architecture]
+        features = architecture(self, record, static, **blueprint.shape)
+        return self.linear(features, len(blueprint.unit))
 
     def _tensor(self, *size: int, fan_in: int = 0, fill: float = 0, learnt: bool = True) -> Tensor:
         if self._next == len(self.tensors):
@@ -43,10 +51,8 @@ class Layers:
 
     def linear(self, x: Tensor, width: int) -> Tensor:
         fan_in = x.shape[1]
-        weight, bias = (
-            self._tensor(width, fan_in, fan_in=fan_in),
-            self._tensor(width, fan_in=fan_in),
-        )
+        weight = self._tensor(width, fan_in, fan_in=fan_in)
+        bias = self._tensor(width, fan_in=fan_in)
         return functional.linear(x, weight, bias)
 
     def convolve(self, x: Tensor, width: int, kernel: int, dilation: int = 1) -> Tensor:
@@ -57,11 +63,13 @@ class Layers:
         reach = min(kernel // 2, (x.shape[-1] - 1) // dilation)
         weight = self._tensor(width, x.shape[1], 1, 2 * reach + 1, fan_in=x.shape[1] * kernel)
         if reach:
-            x = functional.conv2d(x, weight, None, 1, (0, reach * dilation), (1, dilation))
+            x = functional.conv2d(x, weight, padding=(0, reach * dilation), dilation=(1, dilation))
         else:
             x = functional.linear(x.permute(0, 2, 3, 1), weight.flatten(1)).permute(0, 3, 1, 2)
-        mean, variance = (self._tensor(width, fill=fill, learnt=False) for fill in (0, 1))
-        scale, shift = self._tensor(width, fill=1), self._tensor(width)
+        mean = self._tensor(width, learnt=False)
+        variance = self._tensor(width, fill=1, learnt=False)
+        scale = self._tensor(width, fill=1)
+        shift = self._tensor(width)
         return functional.batch_norm(x, mean, variance, scale, shift, self.training, self.momentum)
 
     def dropout(self, x: Tensor, rate: float) -> Tensor:
@@ -97,7 +105,17 @@ def _cnn(
     x = _sequence(record)
     for width in channels:
         x = _pool(layers.convolve(x, width, kernel)).relu()
-    return torch.cat([layers.dropout(x.mean((2, 3)), dropout), static], 1)
+    return torch.cat([layers.dropout(x.mean(_ALONG_TIME), dropout), static], 1)
+
+
+def _gated_block(layers: Layers, x: Tensor, kernel: int, dilation: int, dropout: float) -> Tensor:
+    """Adds two convolutions of `x` to it, each channel by as much as its gate lets through."""
+    width = x.shape[1]
+    inner = layers.dropout(gelu(layers.convolve(x, width, kernel, dilation)), dropout)
+    update = layers.convolve(inner, width, kernel, dilation)
+    squeezed = gelu(layers.linear(update.mean(_ALONG_TIME), max(width // 8, 4)))
+    gate = layers.linear(squeezed, width).sigmoid()
+    return gelu(torch.addcmul(x, update, gate[..., None, None]))
 
 
 def _rescnn(
@@ -110,21 +128,15 @@ def _rescnn(
     kernel: int,
     dropout: float,
 ) -> Tensor:
-    gelu = functional.gelu
     x = gelu(layers.convolve(_sequence(record), channels[0], kernel))
     for stage, width in enumerate(channels):
         dilation = dilations[min(stage, len(dilations) - 1)]
         if width != x.shape[1]:
             x = gelu(layers.convolve(x, width, 1))
         for _ in range(blocks_per_stage):
-            inner = layers.dropout(gelu(layers.convolve(x, width, kernel, dilation)), dropout)
-            update = layers.convolve(inner, width, kernel, dilation)
-            squeezed = gelu(layers.linear(update.mean((2, 3)), max(width // 8, 4)))
-            x = gelu(
-                torch.addcmul(x, update, layers.linear(squeezed, width).sigmoid()[..., None, None])
-            )
+            x = _gated_block(layers, x, kernel, dilation, dropout)
         x = _pool(x)
-    pooled = torch.cat([x.mean((2, 3)), x.amax((2, 3))], 1)
+    pooled = torch.cat([x.mean(_ALONG_TIME), x.amax(_ALONG_TIME)], 1)
     return torch.cat([layers.dropout(pooled, dropout), static], 1)
 
 
