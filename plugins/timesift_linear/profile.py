@@ -112,7 +112,9 @@ def _fit_on_all_units(result: LadderLike, arm: str | None) -> ts.Fit:
     ladder = ts.ladder_of(result)
     chosen = ladder.arms[arm or names[0]]
     kept: ts.Fit | None = getattr(result, "models", {}).get(chosen.name)
-    return kept or ts.fit_learner(chosen.learner, chosen.x, ladder.design.y, ladder.design.head)
+    return kept or ts.fit_learner(
+        chosen.learner, chosen.x, ladder.design.y, ladder.design.head, data=None
+    )
 
 
 def _stands_apart(model: WindowModel, effect: int, response: int) -> bool:

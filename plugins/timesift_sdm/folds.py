@@ -46,6 +46,7 @@ class _Blocked(ts.FoldScheme):
         buffer: Leave out the training plots within this distance of a test plot: in kilometres
             for longitude and latitude, else in the coordinates' own unit.
         lonlat: Whether the coordinates are degrees; by default, if they are named so.
+        seed: The run's, unless given.
     """
 
     by: Any = attrs.field(default=None, converter=_as_columns)
@@ -53,7 +54,7 @@ class _Blocked(ts.FoldScheme):
     blocks: int | None = ts.setting(None, 2, whole=True)
     buffer: float = ts.setting(0.0, 0)
     lonlat: bool | None = ts.setting(None, among=(True, False))
-    seed: int = ts.setting(1, 0)
+    seed: int | None = ts.setting(None, 0, whole=True)
     repeats: int = ts.setting(1, 1)
 
     def columns(self) -> tuple[str, ...]:
@@ -110,7 +111,7 @@ class _Blocked(ts.FoldScheme):
         sizes = np.bincount(sites)
         centres = np.column_stack([np.bincount(sites, column) / sizes for column in space.T])
         v = self.v or min(_DEFAULT_FOLDS, len(sizes))
-        rng = np.random.default_rng(self.seed + targets.repeat)
+        rng = np.random.default_rng(targets.seed_for(self.seed))
 
         def in_blocks(count: int) -> _Deal:
             labels = sites

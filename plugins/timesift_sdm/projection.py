@@ -121,7 +121,7 @@ def project(
 
 
 def _is_binary(run: "ts.Run") -> bool:
-    return run.ladder.design.head.loss == "cross_entropy"
+    return run.ladder.design.head.kind == "binary"
 
 
 def _empty_layers(

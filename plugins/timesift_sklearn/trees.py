@@ -81,7 +81,7 @@ class forest(ts.BaseLearner):
         columns = _columns(task.x, centre)
         order = columns.argsort(axis=1, kind="stable").astype(np.uint32)
         ranked = growing.Ranked(columns, order, order.argsort(axis=1).astype(np.uint32))
-        if task.head.loss == "cross_entropy":
+        if task.head.kind == "binary":
             mtry = self.mtry or math.isqrt(len(columns))
             min_node = self.min_node or 1
         else:
