@@ -1,5 +1,6 @@
 """What the tests and benchmarks share."""
 
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -90,6 +91,24 @@ def command(*words, **options):
     """Run the `timesift` command in a process of its own."""
     script = Path(sys.executable).with_name("timesift")
     return subprocess.run([script, *map(str, words)], capture_output=True, text=True, **options)
+
+
+def python(code, env=None, cwd=None):
+    """Run a script in a process of its own."""
+    words = [sys.executable, "-B", "-c", code]
+    return subprocess.run(words, env=env, cwd=cwd, capture_output=True, text=True)
+
+
+def installed(site, packs):
+    """An environment in which these packs, given as their source by name, are installed."""
+    for name, source in packs.items():
+        info = site / f"{name}-1.2.dist-info"
+        info.mkdir(parents=True)
+        (info / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {name}\nVersion: 1.2\n")
+        (info / "entry_points.txt").write_text(f"[timesift_core]\n{name} = {name}\n")
+        (site / f"{name}.py").write_text(source)
+    path = os.pathsep.join([str(site), os.environ.get("PYTHONPATH", "")]).rstrip(os.pathsep)
+    return {**os.environ, "PYTHONPATH": path}
 
 
 def run_on(sim, targets=None, **options):

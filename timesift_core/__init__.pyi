@@ -40,7 +40,7 @@ from .contracts.fold_scheme import FoldScheme, Targets
 from .contracts.head import CANONICAL, Head, activate
 from .contracts.hooks import hookimpl
 from .contracts.learner import BaseLearner, Learner, Model, TrainControl, Training, train_control
-from .contracts.metric import BatchMetric, Metric
+from .contracts.metric import BatchMetric, Metric, observed_pairs
 from .contracts.plugin import CONTRACT
 from .contracts.reader import NoReadings, Reader
 from .contracts.section import Section
@@ -153,6 +153,7 @@ __all__ = [
     "multigrain",
     "native",
     "new_axes",
+    "observed_pairs",
     "occlusion",
     "paired_contrast",
     "permutation_test",

@@ -1,29 +1,17 @@
 """Metrics for presence and absence. Those that rank or cut are NaN in a cell of one class."""
 
 from collections.abc import Callable
-from typing import Any
 
 import attrs
 import numpy as np
+from numpy.typing import ArrayLike
 
 import timesift_core as ts
+from timesift_standard.boyce import boyce_index
 from timesift_standard.formula import Formula
+from timesift_standard.ranks import midranks
 
 BINARY = ("cross_entropy",)
-_WINDOWS = 101
-
-
-def midranks(values: ts.Array) -> ts.Array:
-    """Ranks from 1 along each row, with ties sharing their mean rank."""
-    order = np.argsort(values, axis=1)
-    ordered, position = np.take_along_axis(values, order, 1), np.arange(values.shape[1])
-    opens, closes = np.ones((2, *values.shape), bool)
-    opens[:, 1:] = closes[:, :-1] = ordered[:, 1:] != ordered[:, :-1]
-    first = np.maximum.accumulate(np.where(opens, position, 0), axis=1)
-    last = np.minimum.accumulate(np.where(closes, position, len(position))[:, ::-1], axis=1)
-    ranks = np.empty(values.shape)
-    np.put_along_axis(ranks, order, (first + last[:, ::-1]) / 2 + 1, axis=1)
-    return ranks
 
 
 @attrs.frozen
@@ -41,7 +29,8 @@ class RocAuc(ts.BatchMetric):
     def leave_one_out(self, y: ts.Array, p: ts.Array) -> ts.Array:
         """Deleting a unit removes just the pairs that it is in."""
         presences = y.sum(axis=1, keepdims=True)
-        absences, ranks = y.shape[1] - presences, midranks(p)
+        absences = y.shape[1] - presences
+        ranks = midranks(p)
         within_class = midranks(ranks + y * y.shape[1]) - y * absences
         others_below = ranks - within_class
         own_wins = np.where(y == 1, others_below, presences - others_below)
@@ -60,14 +49,14 @@ class Tss(ts.BatchMetric):
         _, counts, real = ts.sweep(y, p)
         return np.asarray((counts.tss * real).max(axis=1))
 
-    def __call__(self, y: Any, p: Any, threshold: float | None = None) -> float:
+    def __call__(self, y: ArrayLike, p: ArrayLike, threshold: float | None = None) -> float:
         """The best TSS over all cuts, or the TSS at `threshold`."""
         if threshold is None:
             return super().__call__(y, p)
-        y, p = np.asarray(y, float), np.asarray(p, float)
-        if np.isnan(threshold) or not np.isfinite(p).all():
+        observed, predicted = ts.observed_pairs(y, p)
+        if np.isnan(threshold) or not np.isfinite(predicted).all():
             return np.nan
-        return float(ts.Confusion.at(y[y == y], p[y == y], threshold).tss)
+        return float(ts.Confusion.at(observed, predicted, threshold).tss)
 
 
 def _two_classes(y: ts.Array, scores: ts.Array) -> ts.Array:
@@ -82,37 +71,7 @@ def _average_precision(y: ts.Array, p: ts.Array) -> ts.Array:
 
 
 def _boyce(y: ts.Array, p: ts.Array) -> ts.Array:
-    low, high = p.min(axis=1, keepdims=True), p.max(axis=1, keepdims=True)
-    width = (high - low) / 10
-    opens = low + np.arange(_WINDOWS) * ((high - width - low) / (_WINDOWS - 1))
-    opens[:, -1:] = high - width
-    # Each unit lies in one run of windows; counting the runs' ends spares a [window, unit] table.
-    first, past = _passed(opens + width, p, np.less), _passed(opens, p, np.less_equal)
-    row = np.arange(len(p))[:, None] * (_WINDOWS + 1)
-
-    def inside(weights: ts.Array | None) -> ts.Array:
-        size = len(p) * (_WINDOWS + 1)
-        change = np.bincount((row + first).ravel(), weights, size)
-        change = change - np.bincount((row + past).ravel(), weights, size)
-        return change.reshape(len(p), -1).cumsum(axis=1)[:, :-1]
-
-    units = inside(None)
-    filled = units > 0
-    share = ts.ratio(inside(y.ravel()), y.sum(axis=1, keepdims=True))
-    expected = np.where(filled, ts.ratio(share, units / y.shape[1]), np.inf)
-    count = filled.sum(axis=1, keepdims=True)
-    a, b = ((ranks - (count + 1) / 2) * filled for ranks in (filled.cumsum(1), midranks(expected)))
-    index = ts.ratio((a * b).sum(axis=1), np.sqrt((a * a).sum(axis=1) * (b * b).sum(axis=1)))
-    return _two_classes(y, np.where(count[:, 0] >= 3, index, np.nan))
-
-
-def _passed(edges: ts.Array, p: ts.Array, before: np.ufunc) -> ts.Array:
-    """How many of a row's evenly spaced edges come `before` each prediction."""
-    step = (edges[:, -1:] - edges[:, :1]) / (_WINDOWS - 1)
-    nearest = (
-        np.nan_to_num(ts.ratio(p - edges[:, :1], step)).round().clip(0, _WINDOWS - 1).astype(int)
-    )
-    return np.asarray(nearest + before(np.take_along_axis(edges, nearest, axis=1), p))
+    return _two_classes(y, boyce_index(y, p))
 
 
 @attrs.frozen

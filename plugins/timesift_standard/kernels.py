@@ -13,11 +13,9 @@ def variances(value: ts.Array, weight: ts.Array, start: ts.Array, stop: ts.Array
         mass = first = second = 0.0
         for i in range(start[at], stop[at]):
             gap = value[i] - value[start[at]]
-            mass, first, second = (
-                mass + weight[i],
-                first + weight[i] * gap,
-                second + weight[i] * gap * gap,
-            )
+            mass += weight[i]
+            first += weight[i] * gap
+            second += weight[i] * gap * gap
         if mass:
             out[at] = max(0.0, second / mass - (first / mass) ** 2)
     return out

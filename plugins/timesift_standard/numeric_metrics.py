@@ -1,5 +1,7 @@
 """Metrics for numeric responses."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 import timesift_core as ts
@@ -24,11 +26,17 @@ def _poisson_deviance(y: ts.Array, p: ts.Array) -> ts.Array:
     return np.where(np.isfinite(deviance) & ((y >= 0) & (p >= 0)).all(axis=1), deviance, np.nan)
 
 
-def _ordinal(y: ts.Array, p: ts.Array) -> ts.Array:
-    """Rows of accuracy, recall, precision and F1, with recall and precision averaged by class.
+class _ClassScores(NamedTuple):
+    """Recall and precision are averaged over the classes."""
 
-    A prediction counts as the nearest class that its cell holds, the lower one at a tie.
-    """
+    accuracy: ts.Array
+    recall: ts.Array
+    precision: ts.Array
+    f1: ts.Array
+
+
+def _ordinal(y: ts.Array, p: ts.Array) -> _ClassScores:
+    """A prediction counts as the nearest class that its cell holds, the lower one at a tie."""
     classes = np.unique(y)
     truth = y[..., None] == classes
     held = truth.any(axis=1)
@@ -40,15 +48,18 @@ def _ordinal(y: ts.Array, p: ts.Array) -> ts.Array:
         for side in (truth, called)
     )
     f1 = 2 * recall * precision / np.maximum(recall + precision, 1e-300)
-    return np.array([hits.sum(axis=1) / y.shape[1], recall, precision, f1])
+    return _ClassScores(hits.sum(axis=1) / y.shape[1], recall, precision, f1)
 
 
-def _ordinal_metric(row: int, name: str) -> Formula:
-    return Formula(f"ordinal_{name}", lambda y, p: _ordinal(y, p)[row], True, (0, 1), ("ordinal",))
+def _ordinal_metric(name: str) -> Formula:
+    def score(y: ts.Array, p: ts.Array) -> ts.Array:
+        return np.asarray(getattr(_ordinal(y, p), name))
+
+    return Formula(f"ordinal_{name}", score, True, (0, 1), ("ordinal",))
 
 
 ALL: list[ts.Metric] = [
-    *map(_ordinal_metric, range(4), ("accuracy", "recall", "precision", "f1")),
+    *map(_ordinal_metric, _ClassScores._fields),
     Formula("pearson", ts.correlation, True, (-1, 1)),
     Formula("mse", _mse, False),
     Formula("mae", lambda y, p: np.abs(y - p).mean(axis=1), False),

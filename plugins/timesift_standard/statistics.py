@@ -5,6 +5,8 @@ import numpy as np
 
 import timesift_core as ts
 
+_READINGS_AT_ONCE = 4_000_000
+
 
 @attrs.frozen
 class OfReadings(ts.Statistic):
@@ -51,9 +53,9 @@ class Sd(ts.Statistic):
     def reduce(self, bins: ts.Bins) -> ts.Array:
         from timesift_standard.kernels import variances
 
-        readings, found = bins.readings, bins.summary
-        variance = variances(bins.value, bins.weight, readings.start, readings.stop)
-        return np.asarray(np.sqrt(variance * found.n / np.maximum(found.n - 1, 1)))
+        count = bins.summary.n
+        variance = variances(bins.value, bins.weight, bins.readings.start, bins.readings.stop)
+        return np.asarray(np.sqrt(variance * count / np.maximum(count - 1, 1)))
 
 
 @attrs.frozen
@@ -65,18 +67,22 @@ class percentile(ts.Statistic):
     q: float = ts.setting(50.0, 0, 100)
 
     def reduce(self, bins: ts.Bins) -> ts.Array:
-        start, sizes = bins.readings.start, bins.readings.stop - bins.readings.start
+        start = bins.readings.start
+        sizes = bins.readings.stop - start
         found = np.full(len(start), np.nan)
         for size in np.unique(sizes[sizes > 0]):
             alike = np.flatnonzero(sizes == size)
-            for some in np.array_split(alike, 1 + size * len(alike) // 4_000_000):
+            for some in np.array_split(alike, 1 + size * len(alike) // _READINGS_AT_ONCE):
                 at = start[some, None] + np.arange(size)
-                found[some] = np.percentile(bins.value[at], self.q, axis=1)
-                for row in np.flatnonzero(np.ptp(bins.weight[at], axis=1)):  # a changed interval
-                    weights = bins.weight[at[row]]
-                    found[some[row]] = np.percentile(
-                        bins.value[at[row]], self.q, weights=weights, method="inverted_cdf"
-                    )
+                found[some] = self._of_rows(bins.value[at], bins.weight[at])
+        return found
+
+    def _of_rows(self, values: ts.Array, weights: ts.Array) -> ts.Array:
+        found: ts.Array = np.percentile(values, self.q, axis=1)
+        for row in np.flatnonzero(np.ptp(weights, axis=1)):  # the logger changed its interval
+            found[row] = np.percentile(
+                values[row], self.q, weights=weights[row], method="inverted_cdf"
+            )
         return found
 
 
@@ -147,10 +153,9 @@ class snow_cover_days(ts.Statistic):
     max_range: float = ts.setting(1.0, 0)
 
     def reduce(self, bins: ts.Bins) -> ts.Array:
-        high, low = bins.daily.max, bins.daily.min
-        return _total_over_days(
-            bins, (high <= self.max_temperature) & (high - low <= self.max_range)
-        )
+        cold = bins.daily.max <= self.max_temperature
+        steady = bins.daily.max - bins.daily.min <= self.max_range
+        return _total_over_days(bins, cold & steady)
 
 
 ALL: list[ts.Statistic | type[ts.Statistic]] = [

@@ -4,6 +4,7 @@ import attrs
 import numpy as np
 import pandas as pd
 import pytest
+import xarray as xr
 from numpy.testing import assert_allclose, assert_array_equal
 
 import timesift_core as ts
@@ -80,3 +81,16 @@ def test_slips_get_a_clear_error(sim, options, message):
     )
     with pytest.raises(ts.TimesiftError, match=message):
         run_on(sim, **{"targets": targets, "y": ["v01"], **options})
+
+
+def test_xarray_goes_by_its_labels(sim, x, folds):
+    expected = ts.grain_ladder(x["month"], sim.y, ridge, folds)
+    backwards = sim.y[::-1]
+    by_unit = xr.DataArray(pd.Series(folds.fold, sim.y.index)[::-1])
+    for y in (xr.DataArray(backwards), backwards.to_xarray(), xr.DataArray(sim.y.to_numpy())):
+        assert ts.grain_ladder(x["month"], y, ridge, by_unit).table.equals(expected.table)
+    p = xr.DataArray(backwards.iloc[:, ::-1])
+    assert set(ts.score_predictions(sim.y, p, folds)["score"]) == {1}
+    assert ts.roc_auc(sim.y["v01"].to_xarray(), backwards["v01"].to_xarray()) == 1
+    with pytest.raises(ts.TimesiftError, match="not in the response"):
+        ts.grain_ladder(x["month"], xr.DataArray(sim.y.T), ridge, folds)

@@ -137,3 +137,36 @@ def test_temperature_predicts_the_altitude_of_spanish_stations():
     assert (
         ts.grain_ladder(x, y, "elasticnet", ts.cv(5), "continuous").summary()["score"].max() > 0.8
     )
+
+
+def test_a_learner_reads_only_the_grain_that_it_is_pinned_to(sim, x, folds):
+    pins = {"a": ridge(data="week"), "b": ridge(data=ts.grain("month")), "c": ridge(data="finest")}
+    assert list(ts.grain_ladder(x, sim.y, pins, folds).predictions) == [
+        "week|a",
+        "month|b",
+        "day|c",
+    ]
+    for pin in ("month", ts.grain("month"), ts.grain("day", ["min", "max"])):
+        with pytest.raises(ts.TimesiftError, match="is pinned to"):
+            ts.grain_ladder(x["day"], sim.y, ridge(data=pin), folds)
+
+
+@pytest.mark.parametrize("scheme", [None, "cv", ts.cv(v=10), ts.grouped_cv(v=10)])
+def test_the_seed_reaches_a_scheme_that_has_none(sim, x, scheme):
+    dealt = ts.grain_ladder(x["month"], sim.y, ridge, scheme, seed=7).folds
+    strata = 5 if dealt.group is None else 1
+    assert_array_equal(dealt.fold, ts.fold_map(sim.y, 10, 7, strata, group=dealt.group).fold)
+    own = ts.grain_ladder(x["month"], sim.y, ridge, ts.cv(seed=3), seed=7).folds
+    assert_array_equal(own.fold, ts.fold_map(sim.y, seed=3).fold)
+
+
+def test_grains_and_labels_may_hold_any_character(sim, x, folds, tmp_path):
+    ladder = ts.grain_ladder({"a|b": x["week"], "c / d": x["month"]}, sim.y, {"e|f": "tree"}, folds)
+    ts.save(ladder, tmp_path / "ladder")
+    for each in (ladder, ts.load(tmp_path / "ladder")):
+        assert each.summary()[["grain", "learner"]].to_numpy().tolist() == [
+            ["a|b", "e|f"],
+            ["c / d", "e|f"],
+        ]
+        assert_array_equal(each.predictions["e|f / a|b"], each.predictions["a|b|e|f"])
+        assert ts.grain_contrasts(each, reference="a|b")["grain"].item() == "c / d"

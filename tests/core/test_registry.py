@@ -1,7 +1,6 @@
+import ast
 import json
 import os
-import subprocess
-import sys
 
 import attrs
 import numpy as np
@@ -10,7 +9,18 @@ import pytest
 from numpy.testing import assert_allclose
 
 import timesift_core as ts
-from support import binned, command, fit_ridge, predict_ridge, readings, ridge, run_on
+from support import (
+    ROOT,
+    binned,
+    command,
+    fit_ridge,
+    installed,
+    predict_ridge,
+    python,
+    readings,
+    ridge,
+    run_on,
+)
 from timesift_core.engine import workers
 
 METRIC = """
@@ -36,18 +46,7 @@ PACKS = {
 @pytest.fixture(scope="module")
 def with_packs(tmp_path_factory):
     """An environment in which the packs above are installed."""
-    site = tmp_path_factory.mktemp("site")
-    for name, source in PACKS.items():
-        (site / f"{name}.py").write_text(source)
-        (info := site / f"{name}-1.2.dist-info").mkdir()
-        (info / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {name}\nVersion: 1.2\n")
-        (info / "entry_points.txt").write_text(f"[timesift_core]\n{name} = {name}\n")
-    return {**os.environ, "PYTHONPATH": str(site)}
-
-
-def python(code, env=None):
-    done = subprocess.run([sys.executable, "-c", code], env=env, capture_output=True, text=True)
-    return done.stdout + done.stderr
+    return installed(tmp_path_factory.mktemp("site"), PACKS)
 
 
 def test_the_list_says_why_each_plugin_is_not_ready(with_packs):
@@ -74,7 +73,7 @@ for name in ["roc_auc", "right:twin", "twin", "heavy", "vague", "lost"]:
     try: print(ts.score_predictions(y, y, [1] * 4 + [2] * 4, metric=name).score[0])
     except ts.PluginError as error: print(str(error).replace("\\n", " "))
 """
-    auc, picked, clash, heavy, vague, lost = python(code, with_packs).splitlines()
+    auc, picked, clash, heavy, vague, lost = python(code, with_packs).stdout.splitlines()
     assert (auc, picked) == ("1.0", "2.0")
     assert "'left:twin', 'right:twin'" in clash
     assert "pip install absent" in heavy
@@ -86,7 +85,7 @@ def test_listing_loads_nothing_heavy():
     heavy = "torch lightgbm sklearn numba scipy matplotlib joblib xarray"
     code = "import sys, timesift_core as ts; ts.plugins(); "
     code += f"print(sys.modules.keys() & {heavy.split()})"
-    assert python(code).strip() == "set()"
+    assert python(code).stdout.strip() == "set()"
 
 
 def test_registered_names_resolve_and_complete():
@@ -153,3 +152,43 @@ def test_a_failing_side_metric_is_reported_and_stops_nothing(sim):
 def test_a_missing_extra_is_refused_before_any_fit(sim, x):
     with pytest.raises(ts.PluginError, match="pip install absent"):
         ts.grain_ladder(x, sim.y, attrs.evolve(ridge, needs=("absent",)))
+
+
+@pytest.mark.parametrize(
+    ("register", "message"),
+    [
+        (lambda: ts.register_metric("m", ts.brier.score, False, bound=(0, 1)), "'bounds'"),
+        (lambda: ts.register_statistic("s", np.median, finset="day"), "'finest'"),
+        (lambda: ts.register_learner("l", ts.tree, weigthed=False), "'weighted'"),
+        (lambda: ts.register_learner("l", fit_ridge, predict_ridge, ouput="mean"), "'output'"),
+        (lambda: ts.register_learner("l", type("L", (ts.tree,), {"ouput": "mean"})), "`output`"),
+    ],
+)
+def test_a_misspelt_trait_is_refused(register, message):
+    with pytest.raises(ts.TimesiftError, match=f"Did you mean {message}"):
+        register()
+
+
+def test_a_plugin_may_share_its_name_with_a_function_or_another_kind(sim, folds):
+    with pytest.warns(ts.TimesiftWarning, match="ts.correlation stays"):
+        ts.register_metric("correlation", lambda y, p: 0.25, higher_is_better=True)
+    with pytest.warns(ts.TimesiftWarning, match="ts.count stays the response"):
+        ts.register_statistic("count", len)
+    assert ts.count.loss == "poisson"
+    for metric in ("correlation", ts.correlation):
+        assert set(ts.score_predictions(sim.y, sim.y, folds, metric=metric)["score"]) == {0.25}
+    for statistic in ("count", ts.count):
+        assert set(binned(readings(), stats=statistic).values.ravel()) == {24}
+
+
+def test_the_core_names_no_plugin():
+    """Outside the docstrings, that is, whose examples have to use some."""
+    names = set(ts.plugins().query("kind != 'function'")["name"])
+    words = {"mean", "count", "bias", "kappa", "cv"}  # also a column, a kind or a rule of the core
+    texts = {
+        node.value
+        for file in (ROOT / "timesift_core").rglob("*.py")
+        for node in ast.walk(ast.parse(file.read_text("utf-8")))
+        if isinstance(node, ast.Constant)
+    }
+    assert texts & names <= words

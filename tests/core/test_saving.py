@@ -1,11 +1,18 @@
+import collections
+import dataclasses
 import json
+import re
 import subprocess
 import sys
 import zipfile
 
+import attrs
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra import numpy as arrays
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
@@ -16,6 +23,8 @@ import stored_results
 import timesift_core as ts
 from support import ROOT, command, fit_ridge, predict_ridge, ridge, run_on
 from timesift_core.registry.lookup import local_entries
+from timesift_core.storage.archive import Unstorable, round_trip
+from timesift_core.storage.migrations import FORMAT
 
 STORED = ROOT / "tests/stored"
 PREDICT = """
@@ -97,7 +106,7 @@ def test_every_stored_format_still_opens(version):
 
 @pytest.mark.filterwarnings("ignore::timesift_core.TimesiftWarning")
 @pytest.mark.parametrize("name", stored_results.MAKERS)
-@pytest.mark.parametrize("version", [1])
+@pytest.mark.parametrize("version", range(1, FORMAT + 1))
 def test_every_kind_of_stored_result_gives_its_figures(version, name):
     path = STORED / f"format-{version}/{name}.timesift"
     expected = json.loads(path.with_suffix(".json").read_text())
@@ -138,7 +147,7 @@ def test_a_registered_function_learner_is_stored(sim, x, tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda text: text.replace('"version": 1', '"version": 99'), "newer.*Upgrade"),
+        (lambda text: re.sub(r'"version": \d+', '"version": 99', text), "newer.*Upgrade"),
         (
             lambda text: text.replace('"pack": "linear"', '"pack": "gone"'),
             "pack 'gone'.*models=False",
@@ -187,3 +196,107 @@ def test_the_predict_command(run, sim, tmp_path):
     command(*words, "p.csv", cwd=tmp_path, check=True)
     written = pd.read_csv(tmp_path / "p.csv", index_col="unit")
     pd.testing.assert_frame_equal(written, run.predict(sim.y[::-1].reset_index(), sim.readings))
+
+
+NUMBERS = arrays.integer_dtypes() | arrays.floating_dtypes() | arrays.boolean_dtypes()
+LEAVES = st.one_of(
+    st.none(),
+    st.booleans(),
+    st.integers(),
+    st.floats(),
+    st.text(),
+    st.binary(),
+    NUMBERS.flatmap(arrays.from_dtype),
+    arrays.arrays(NUMBERS, arrays.array_shapes(min_dims=0, min_side=0)),
+)
+
+
+def containers(inner):
+    return st.lists(inner) | st.tuples(inner, inner) | st.dictionaries(st.integers(), inner)
+
+
+@given(st.recursive(LEAVES, containers, max_leaves=8))
+def test_plain_values_come_back_with_their_types(value):
+    assert repr(round_trip(value)) == repr(value)
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        collections.namedtuple("Pair", "a b")(1, 2),
+        collections.defaultdict(list),
+        re.IGNORECASE,
+        np.ma.array([1.0, 2.0], mask=[True, False]),
+        pd.DataFrame({"a": pd.Categorical(["x", "y"])}),
+        pd.DataFrame([[1, 2]], columns=["a", "a"]),
+    ],
+    ids=type,
+)
+def test_what_would_come_back_changed_is_refused(value):
+    with pytest.raises(Unstorable):
+        round_trip([value])
+
+
+@attrs.frozen
+class Level:
+    value: float
+
+    def predict(self, x):
+        return np.full(len(x.units), self.value)
+
+
+@dataclasses.dataclass(frozen=True)
+class AsDataclass(ts.Learner):
+    name = "mine"
+    model = Level
+    level: float = 0.5
+    learner: str = "a setting like any other"
+
+    def fit(self, task):
+        return Level(self.level)
+
+
+class AsPlainClass(ts.Learner):
+    name = "mine"
+    model = Level
+
+    def __init__(self, level=0.5):
+        self.level = level
+
+    def fit(self, task):
+        return Level(self.level)
+
+
+class Halving(AsPlainClass):
+    def __init__(self, level=1.0):
+        self.level = level / 2
+
+
+class Hiding(AsPlainClass):
+    def __init__(self, share=0.5):
+        self.level = share
+
+
+@pytest.mark.parametrize("kind", [AsDataclass, AsPlainClass])
+def test_any_kind_of_class_keeps_its_settings(sim, x, tmp_path, kind):
+    ts.register_learner("mine", kind)
+    for learner in (ts.mine(level=0.125), kind(level=0.125), "mine:level=0.125"):
+        ts.save(ts.fit_learner(learner, x["month"], sim.y), tmp_path / "fit")
+        assert ts.load(tmp_path / "fit").learner.level == 0.125
+    ladder = ts.grain_ladder(x["month"], sim.y, [kind(0.1), kind(0.2)])
+    assert list(ladder.predictions) == ["month|mine(level=0.1)", "month|mine(level=0.2)"]
+
+
+@pytest.mark.parametrize("kind", [Halving, Hiding])
+def test_a_plugin_that_its_settings_do_not_make_again_is_refused(sim, x, tmp_path, kind):
+    ts.register_learner("mine", kind)
+    with pytest.raises(ts.TimesiftError, match="do not make it again"):
+        ts.save(ts.fit_learner(ts.mine(0.2), x["month"], sim.y), tmp_path / "fit")
+
+
+def test_a_run_says_which_pack_it_needs(run, tmp_path, monkeypatch):
+    ts.save(run, tmp_path / "run")
+    monkeypatch.setenv("TIMESIFT_DISABLE", "study")
+    for path in (tmp_path / "run", STORED / "format-1/run.timesift"):
+        with pytest.raises(ts.PluginError, match="'study' is unusable"):
+            ts.load(path)

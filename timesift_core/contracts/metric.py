@@ -67,7 +67,16 @@ MetricLike: TypeAlias = Metric | type[Metric] | str
 
 
 def observed_pairs(y: ArrayLike, p: ArrayLike) -> tuple[Array, Array]:
-    """Two vectors of one length, without the units whose response is missing."""
+    """One cell's observations and predictions, matched by their labels if both have them.
+
+    Returns:
+        Two vectors of one length, without the units whose response is missing.
+
+    Examples:
+        >>> y, p = ts.observed_pairs([1, np.nan, 0], [0.9, 0.5, 0.2])
+        >>> y.tolist(), p.tolist()
+        ([1.0, 0.0], [0.9, 0.2])
+    """
     observed = from_xarray(y)
     predicted = from_xarray(p)
     labelled = isinstance(observed, pd.Series) and isinstance(predicted, pd.Series)
