@@ -1,8 +1,10 @@
 """Readers for the exports of TOMST, HOBO, iButton, Campbell and Blue Maestro loggers."""
 
 import timesift_core as ts
+from timesift_loggers.blue_maestro import BlueMaestro
+from timesift_loggers.campbell import Toa5
 from timesift_loggers.hobo import Hobo
-from timesift_loggers.others import BlueMaestro, IButton, Toa5
+from timesift_loggers.ibutton import IButton
 from timesift_loggers.tomst import Tomst
 
 TIMESIFT_CONTRACT = 1

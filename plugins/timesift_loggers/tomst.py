@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 import timesift_core as ts
-from timesift_loggers.common import frame
+from timesift_loggers.export_tables import readings_table
 
 _ROW = re.compile(
     r'^[" ]*\d+[" ]*([,;\t])[" ]*(\d+([-./])\d+[-./]\d+)[^;,\t\n]*'  # index, then time
@@ -64,4 +64,6 @@ class Tomst(ts.Reader):
         for own, (low, high) in zip(values, _SENSORS.values()):
             own[(own < low) | (own > high)] = np.nan
         serial = re.search(r"\d{8}", path.stem)
-        return frame(serial[0] if serial else path.stem, times, dict(zip(_SENSORS, values)))
+        return readings_table(
+            serial[0] if serial else path.stem, times, dict(zip(_SENSORS, values))
+        )
