@@ -4,20 +4,30 @@ import re
 from pathlib import Path
 
 import attrs
-import numpy as np
 import pandas as pd
 
 import timesift_core as ts
-from timesift_loggers.export_tables import readings_table
+from timesift_loggers.export_tables import readings_table, text_of
 
+_CELL = r"[^;,\t\n]*"
+_NEXT = r'[" ]*(?P=separator)[" ]*'
+_FIRST_SEPARATOR = r'[" ]*(?P<separator>[,;\t])[" ]*'
+_TIME = rf"\d+[-./]\d+[-./]\d+{_CELL}"
+# A spreadsheet may write the index and the zone as 12,857, as 4.0 or as 4.0E+00.
+_WHOLE = r"-?\d+(?:(?:[.,'\xa0\u202f ]\d{3})*(?:[.,]0+)?|[.,]\d+[eE]\+?\d+)"
 _ROW = re.compile(
-    r'^[" ]*\d+[" ]*([,;\t])[" ]*(\d+([-./])\d+[-./]\d+)[^;,\t\n]*'  # index, then time
-    r'\1[" ]*-?\d+[" ]*(?:\1[^;\t\n]*?){6}',  # zone, then six more fields
+    rf'^[" ]*{_WHOLE}{_FIRST_SEPARATOR}{_TIME}{_NEXT}{_WHOLE}[" ]*'
+    r"(?:(?P=separator)[^;\t\n]*?){6}",
     re.M,
 )
-_SENSORS = {"T1": (-60, 85), "T2": (-60, 85), "T3": (-60, 85), "moisture": (0, 4095)}
-"""Each sensor's range. The error codes (-200, -100, 65336) all lie outside it."""
-_DOTTED = re.compile(r"^(\d\d)\.(\d\d)\.(\d{4})$")
+# Any two of index, time and zone make a row, so that a damaged one is not skipped as a title.
+_ROW_STARTS = (
+    rf'^[" ]*{_WHOLE}{_FIRST_SEPARATOR}{_TIME}',
+    rf"^{_CELL}{_FIRST_SEPARATOR}{_TIME}{_NEXT}{_WHOLE}{_NEXT}",
+    rf'^[" ]*{_WHOLE}{_FIRST_SEPARATOR}(?!1{_NEXT}){_CELL}{_NEXT}{_WHOLE}{_NEXT}',  # but not 0;1;2
+)
+# Serials start with a 9, which tells one from a date beside it. The rest is for any that do not.
+_SERIALS = (r"(?<!\d)9\d{7}(?!\d)", r"(?<=data_)\d{8}", r"\d{8}")
 
 
 @attrs.frozen
@@ -31,39 +41,34 @@ class Tomst(ts.Reader):
         if first is None:
             return False
         # Under a header, such rows are only a TOMST's if the file is named like one.
-        return not head[: first.start()].strip("; \t\r\n,") or bool(
-            re.match(r"data_\d{8}", path.name)
-        )
+        has_header = bool(head[: first.start()].strip('; \t\r\n,"'))
+        has_serial = re.fullmatch(r"(?!19|20)\d{8}", _serial(path)) is not None
+        return not has_header or ("data_" in path.name and has_serial)
 
     def read(self, path: Path, date_order: str | None) -> pd.DataFrame:
-        from timesift_loggers.tomst_rows import parse
+        from timesift_loggers.tomst_fields import sensors_of, times_of
+        from timesift_loggers.tomst_rows import Export
 
-        data = path.read_bytes()
-        first = _ROW.search(data[:8192].decode("utf-8-sig", "replace"))
+        head = text_of(path, 8192)
+        first = _ROW.search(head)
         assert first is not None
-        skipped = first.string.count("\n", 0, first.start())
-        data = data.split(b"\n", skipped)[-1] + b"\n"
-        when, values, places, fault = parse(np.frombuffer(data, np.uint8), ord(first[1]))
-        if fault:
-            row = data.split(b"\n", fault)[fault - 1][:80].decode(errors="replace").strip()
-            raise ts.TimesiftError(
-                f"{path.name}, line {skipped + fault}: {row!r} is no TOMST row of index, time, "
-                "zone, three temperatures and moisture. Mend or delete that line."
-            )
-        dates = [data[start:stop].decode() for start, stop in places.tolist()]
-        if date_order is None and _DOTTED.match(
-            dates[0]
-        ):  # dates with dots come from day-first locales
-            dates = [_DOTTED.sub(r"\3-\2-\1", date) for date in dates]
-        written = pd.Series(dates, np.searchsorted(when[:, 0], range(len(dates))), name="time")
-        written.attrs["file"] = path.name
-        days = ts.as_times(written, date_order, unbroken=True).to_numpy("M8[us]")
-        times = pd.DatetimeIndex(
-            days[when[:, 0]] + (when[:, 1] * 1_000_000).view("m8[us]"), tz="UTC"
-        )
-        for own, (low, high) in zip(values, _SENSORS.values()):
-            own[(own < low) | (own > high)] = np.nan
-        serial = re.search(r"\d{8}", path.stem)
-        return readings_table(
-            serial[0] if serial else path.stem, times, dict(zip(_SENSORS, values))
-        )
+        export = Export(path, first["separator"], _title_lines(head[: first.start()]))
+        fields = export.fields()
+        sensors = sensors_of(export, fields)
+        return readings_table(_serial(path), times_of(export, fields, date_order), sensors)
+
+
+def _title_lines(above: str) -> int:
+    """How many of the lines above the first sound row are a title."""
+    lines = above.split("\n")[:-1]
+    for count, line in enumerate(lines):
+        if any(re.match(start, line) for start in _ROW_STARTS):
+            return count
+    return len(lines)
+
+
+def _serial(path: Path) -> str:
+    for pattern in _SERIALS:
+        if found := re.search(pattern, path.stem):
+            return found[0]
+    return path.stem

@@ -1,94 +1,109 @@
-"""Parses TOMST rows in one compiled pass, as a folder of them holds millions."""
+"""Splits a TOMST file into fields, and refuses a row whose fields are out of place."""
 
-import numpy as np
+import csv
+import re
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+import attrs
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv as arrow_csv
 
 import timesift_core as ts
+from timesift_loggers.export_tables import text_of
 
-_NEWLINE, _SPACE, _QUOTE, _COMMA, _MINUS, _POINT, _ZERO, _NINE = b'\n ",-.09'
-_A, _P, _T = b"APT"
-_TIME_FIELD, _FIRST_SENSOR, _SENSORS = 1, 3, 4
-
-
-@ts.kernel
-def _number(data: ts.Array, start: int, stop: int) -> float:
-    """A decimal with either mark; NaN for a blank, and infinity for anything else."""
-    digits, scale, sign, seen = 0.0, 0.0, 1.0, False
-    for at in range(start, stop):
-        byte = data[np.uint64(at)]  # unsigned, which spares the test for a negative index
-        if _ZERO <= byte <= _NINE:
-            digits, scale, seen = 10 * digits + (byte - _ZERO), 10 * scale, True
-        elif byte in (_POINT, _COMMA) and scale == 0:
-            scale = 1.0
-        elif byte == _MINUS and not seen:
-            sign = -1.0
-        elif byte > _QUOTE:
-            return np.inf
-    return sign * digits / max(scale, 1.0) if seen else np.nan
+_FIELDS = ("index", "time", "zone", "T1", "T2", "T3", "moisture", "device", "flag")
+_KEPT = pa.schema(dict.fromkeys(("time", "T1", "T2", "T3", "moisture"), pa.string()))
+# Read only to show that each row ends where it should.
+_ENDING = pa.schema({"flag": pa.int32(), "surplus": pa.string()})
+_WHOLE = re.compile(r"-?\d+([.,]0+|[.,]\d+[eE]\+?\d+)?")
+_DATE = re.compile(r"\d+[-./]\d+[-./]\d+")
 
 
-@ts.kernel
-def _clock(data: ts.Array, start: int, stop: int) -> tuple[int, int, int]:
-    """Where the date's text starts and stops, and the second of the day; -1 if it is no time."""
-    while start < stop and data[start] <= _QUOTE:
-        start += 1
-    split = start
-    while split < stop and data[split] > _QUOTE and data[split] != _T:
-        split += 1
-    seconds, part, unit, half = 0, 0, 3600, 0
-    for at in range(split, stop):
-        byte = data[at]
-        if _ZERO <= byte <= _NINE:
-            part = 10 * part + (byte - _ZERO)
-        elif byte == _NINE + 1:  # a colon
-            seconds, part, unit = seconds + part * unit, 0, unit // 60
-        elif byte & ~_SPACE in (_A, _P):
-            half = byte & ~_SPACE
-        elif byte in (_POINT, _MINUS, _MINUS - 2):  # fractions and offsets are not TOMST's
-            return start, split, -1
-    seconds += part * unit
-    if half:
-        seconds = seconds % 43_200 + 43_200 * (half == _P)
-    return start, split, seconds if seconds <= 86_400 else -1
+@attrs.frozen
+class Export:
+    """A TOMST file and how it is laid out."""
+
+    path: Path
+    separator: str
+    title_lines: int
+
+    def fields(self) -> pa.Table:
+        """The text of each row's time and sensors."""
+        regular = self._regular_fields()
+        return self._fields_line_by_line() if regular is None else regular
+
+    def damaged(self, row: int) -> ts.TimesiftError:
+        """The error for one row of `fields`, counted from 0."""
+        number, line, _ = next(islice(self._filled_lines(), row, None))
+        return ts.TimesiftError(
+            f"{self.path.name}, line {number}: {line.strip()[:80]!r} is no TOMST row of index, "
+            "time, zone, three temperatures, moisture, device and flag. Mend or delete that line."
+        )
+
+    def _regular_fields(self) -> pa.Table | None:
+        """The quick way, for rows of one length that all end at their flag. Otherwise None."""
+        data = self.path.read_bytes()
+        try:
+            table = self._split(data)
+        except pa.ArrowInvalid:
+            return None
+        if table["flag"].null_count or pc.max(table["surplus"]).as_py():
+            return None
+        # A quote that is left open swallows the lines after it.
+        if b'"' in data and len(table) != sum(map(bool, data.splitlines()[self.title_lines :])):
+            return None
+        return table.select(_KEPT.names)
+
+    def _split(self, data: bytes) -> pa.Table:
+        schema = pa.unify_schemas([_KEPT, _ENDING])
+        positions = (*_FIELDS, "surplus")
+        types = {f"f{positions.index(field.name)}": field.type for field in schema}
+        reading = arrow_csv.ReadOptions(
+            skip_rows=self.title_lines,
+            autogenerate_column_names=True,  # f0, f1 and so on
+            use_threads=False,  # several files are read at once
+            block_size=len(data) + 1,
+        )
+        parsing = arrow_csv.ParseOptions(
+            delimiter=self.separator, quote_char='"' if b'"' in data else False
+        )
+        converting = arrow_csv.ConvertOptions(
+            column_types=types,
+            include_columns=list(types),
+            include_missing_columns=True,
+            null_values=[],
+            check_utf8=not data.isascii(),
+        )
+        table = arrow_csv.read_csv(pa.py_buffer(data), reading, parsing, converting)
+        return table.rename_columns(schema.names)
+
+    def _fields_line_by_line(self) -> pa.Table:
+        """For files that were edited or joined: with remarks, blank cells or ragged rows."""
+        rows = [cells for _, _, cells in self._filled_lines()]
+        for position, cells in enumerate(rows):
+            if not _is_in_place(cells):
+                raise self.damaged(position)
+        return pa.table(dict(zip(_FIELDS, zip(*rows))), _KEPT)
+
+    def _filled_lines(self) -> Iterator[tuple[int, str, list[str]]]:
+        """The number, the text and the cells of each line under the title that is not blank."""
+        lines = text_of(self.path).split("\n")[self.title_lines :]
+        for number, line in enumerate(lines, self.title_lines + 1):
+            cells = next(csv.reader([line], delimiter=self.separator, skipinitialspace=True))
+            if "".join(cells).strip():
+                yield number, line, cells
 
 
-@ts.kernel
-def parse(data: ts.Array, separator: int) -> tuple[ts.Array, ts.Array, ts.Array, int]:
-    """Each row's [day's number, second of the day]; [sensor, row] values; each day's [start, stop]
-    in `data`, which ends with a newline; and the first line that cannot be read, or 0."""
-    room = 0
-    for byte in data:
-        room += byte == _NEWLINE
-    times, values = np.empty((room, 2), np.int64), np.empty((_SENSORS, room))
-    dates, ends = np.zeros((room, 2), np.int64), np.zeros(_FIRST_SENSOR + _SENSORS + 1, np.int64)
-    rows = days = at = 0
-    for line in range(1, room + 1):
-        fields, quoted, filled = 0, False, False
-        while True:
-            byte, at = data[np.uint64(at)], at + 1
-            quoted ^= byte == _QUOTE
-            if byte == _NEWLINE or (byte == separator and not quoted):
-                ends[min(fields, len(ends) - 1)], fields = at, fields + 1
-                if byte == _NEWLINE:
-                    break
-            else:
-                filled |= byte > _QUOTE
-        if not filled:
-            continue
-        if fields < len(ends):
-            return times[:rows], values[:, :rows], dates[:days], line
-        start, stop, second = _clock(data, ends[_TIME_FIELD - 1], ends[_TIME_FIELD] - 1)
-        sound = second >= 0
-        for sensor in range(_SENSORS):
-            field = _FIRST_SENSOR + sensor
-            values[sensor, rows] = _number(data, ends[field - 1], ends[field] - 1)
-            sound &= values[sensor, rows] != np.inf
-        if not sound:
-            return times[:rows], values[:, :rows], dates[:days], line
-        last = dates[max(days - 1, 0), 0]
-        same = days > 0 and dates[days - 1, 1] - last == stop - start
-        for offset in range((stop - start) * same):
-            same &= data[last + offset] == data[start + offset]
-        if not same:
-            dates[days, 0], dates[days, 1], days = start, stop, days + 1
-        times[rows, 0], times[rows, 1], rows = days - 1, second, rows + 1
-    return times[:rows], values[:, :rows], dates[:days], 0
+def _is_in_place(cells: list[str]) -> bool:
+    """Whether a row ends at its flag, as it does unless it has lost or gained a field."""
+    if len(cells) < len(_FIELDS):
+        return False
+    cells = [cell.strip() for cell in cells]
+    _index, _time, _zone, *readings, flag = cells[: len(_FIELDS)]
+    if any(readings) and not _WHOLE.fullmatch(flag):
+        return False
+    # Past the flag may stand a remark, but not a field that was pushed there, or the next row.
+    return not any(_WHOLE.fullmatch(cell) or _DATE.match(cell) for cell in cells[len(_FIELDS) :])

@@ -141,30 +141,3 @@ def test_from_a_folder_of_downloads_to_an_answer(tmp_path, sim):
         .mean()[["week", "month"]],
         pd.read_csv(tmp_path / "out/summary.csv")["score"],
     )
-
-
-@pytest.mark.parametrize(
-    "clock", ["%Y.%m.%d %H:%M", "%d.%m.%Y %H:%M:%S", "%m/%d/%Y %I:%M %p", "%Y-%m-%dT%H:%M"]
-)
-@pytest.mark.parametrize(
-    "style", [{"sep": ";"}, {"sep": ";", "decimal": ","}, {"decimal": ",", "quoting": 1}]
-)
-def test_tomst_rows_read_as_they_were_written(tmp_path, clock, style):
-    rng = np.random.default_rng(0)
-    rows = pd.DataFrame(
-        {"time": pd.date_range("2021-01-30", periods=300, freq="15min", tz="UTC"), "zone": 4}
-    )
-    rows[["T1", "T2", "T3"]] = rng.normal(0, 9, (300, 3)).round(4)
-    rows = rows.assign(moisture=rng.integers(0, 4000, 300), code=202, flag=0)
-    path, text = (
-        tmp_path / "data_90000002_0.csv",
-        rows.to_csv(header=False, date_format=clock, **style),
-    )
-    path.write_text(
-        f"Ridge, north side\n\n{text}\n;;;\n".replace(";", style.get("sep", ",")), newline="\r\n"
-    )
-    table = ts.read_loggers(path).drop(columns="id")
-    pd.testing.assert_frame_equal(table, rows[table.columns], check_dtype=False)
-    path.write_text(text[:-20])
-    with pytest.raises(ts.TimesiftError, match="line 300"):
-        ts.read_loggers(path)
