@@ -8,7 +8,7 @@ from timesift_records.calendars.representations import (
     native,
 )
 from timesift_records.cleaning.problems import RecordError
-from timesift_records.cleaning.record import Rules
+from timesift_records.cleaning.rules import Rules
 from timesift_records.files.dates import as_times
 from timesift_records.files.fold_files import read_folds
 from timesift_records.files.logger_exports import read_loggers

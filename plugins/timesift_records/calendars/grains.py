@@ -3,15 +3,21 @@
 import datetime
 import re
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from timesift_core.data import Array, TimesiftError
 from timesift_records.calendars.layout import MAX_BINS, Layout, check_size
 from timesift_records.cleaning.record import Record
 from timesift_records.files.zones import DAY, from_clock, instant_labels, to_clock
+
+Calendar: TypeAlias = Callable[[Array], ArrayLike]
+"""Gives each local time the start of its bin."""
+GrainLike: TypeAlias = str | Calendar
+"""A grain's name, a length such as "10 days", or a calendar of one's own."""
 
 GRAINS = ("native", "halfday", "day", "week", "month", "season", "year")
 MONTHS = {"month": 1, "season": 3, "year": 12}

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import attrs
 
@@ -17,6 +17,7 @@ from timesift_records.calendars.dated import (
 )
 from timesift_records.calendars.grains import (
     GRAINS,
+    GrainLike,
     calendar_layout,
     duration,
     fixed_step,
@@ -135,6 +136,8 @@ def _describes(label: str, stats: Sequence[Statistic], x: TimesiftMatrix) -> boo
 
 
 Representation = Grain | Lookback | Multigrain
+SiftLike: TypeAlias = GrainLike | Representation | Sequence["SiftLike"]
+"""What a run compares: a grain, a representation, or a list of either."""
 
 
 def grain(grain: Any, stats: Any = "mean", year_start: str = "01-01", **options: Any) -> Grain:

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 
@@ -22,8 +22,11 @@ from timesift_core.data import (
 )
 from timesift_core.registry import all_readers
 from timesift_records.files.folders import files_in
-from timesift_records.files.tables import read_table
+from timesift_records.files.tables import TableLike, read_table
 from timesift_records.files.zones import as_zone, written_instants
+
+PlotsLike: TypeAlias = Mapping[Any, Any] | TableLike
+"""Plot by serial: a mapping, or a table with `serial` and one more column."""
 
 MAX_EXPORT_BYTES = 1 << 30
 

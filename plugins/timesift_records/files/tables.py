@@ -6,14 +6,20 @@ import io
 import os
 import zipfile
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 
 from timesift_core.data import TimesiftError, escape, listed, unescape
+from timesift_core.storage import PathLike
+
+TableLike: TypeAlias = pd.DataFrame | Mapping[str, Any] | PathLike
+"""A table, its columns by name, or its file."""
+RecordLike: TypeAlias = TableLike | Sequence[PathLike]
+"""Readings: a table, its file, a folder of tables or logger exports, or a list of those paths."""
 
 MAX_ROWS = 2_000_000_000
 MAX_EXPANSION = 200

@@ -3,12 +3,15 @@
 import datetime
 import re
 import zoneinfo
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from timesift_core.data import Array, TimesiftError
+
+ZoneLike: TypeAlias = str | datetime.tzinfo
+"""A name such as "Europe/Vienna", an offset such as "+01:00", or a zone itself."""
 
 DAY = 86_400_000_000
 """Instants are microseconds since 1970 in UTC, or as written where there is no zone."""

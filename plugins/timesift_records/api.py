@@ -1,0 +1,26 @@
+"""The names that the study pack may import."""
+
+from timesift_records.calendars.representations import Grain, SiftLike, parts_of
+from timesift_records.cleaning.problems import describe_problems, problem_table
+from timesift_records.cleaning.rules import RuleOptions, Rules
+from timesift_records.files.folders import files_in, mark_as_output
+from timesift_records.files.tables import RecordLike, TableLike, read_table
+from timesift_records.matrices.check import RecordCheck
+from timesift_records.matrices.recipe import Recipe
+
+__all__ = [
+    "Grain",
+    "Recipe",
+    "RecordCheck",
+    "RecordLike",
+    "RuleOptions",
+    "Rules",
+    "SiftLike",
+    "TableLike",
+    "describe_problems",
+    "files_in",
+    "mark_as_output",
+    "parts_of",
+    "problem_table",
+    "read_table",
+]
