@@ -23,16 +23,11 @@ from timesift_study.explain.curves import response_curve
 from timesift_study.explain.inflation import implied_skill, tss_inflation
 from timesift_study.explain.occlusion import occlusion
 from timesift_study.explain.permutation import PermutationTest, permutation_test
+from timesift_study.report.heat_map import heat_map
+from timesift_study.report.labels import plain_text
 from timesift_study.report.page import report
 from timesift_study.report.plots import plot
-from timesift_study.report.style import (
-    PALETTE,
-    heat_map,
-    legend,
-    new_axes,
-    plain_text,
-    series_style,
-)
+from timesift_study.report.style import PALETTE, legend, new_axes, series_style
 from timesift_study.run.analyse import timesift
 from timesift_study.run.result import Run
 

@@ -1,7 +1,7 @@
 """One typed protocol per plugin kind, and the hooks that deliver plugins."""
 
-from timesift_core.contracts.fold_scheme import FoldsLike
-from timesift_core.contracts.head import HeadLike
+from timesift_core.contracts.fold_scheme import FoldScheme, FoldsLike
+from timesift_core.contracts.head import Head, HeadLike
 from timesift_core.contracts.learner import (
     FINEST,
     Learner,
@@ -19,7 +19,9 @@ from timesift_core.contracts.stored import Saving, Stored
 
 __all__ = [
     "FINEST",
+    "FoldScheme",
     "FoldsLike",
+    "Head",
     "HeadLike",
     "Learner",
     "LearnerLike",

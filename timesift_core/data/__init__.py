@@ -29,7 +29,7 @@ from timesift_core.data.ids import as_ids, escape, factorise_ids, id_text, unesc
 from timesift_core.data.matrix import MatrixLike, TimesiftMatrix, check_bins
 from timesift_core.data.numeric import as_numbers, parse_numbers, refuse_missing_codes
 from timesift_core.data.printing import Printed, printable
-from timesift_core.data.response import ResponseLike
+from timesift_core.data.response import Response, ResponseLike
 
 __all__ = [
     "ArmKey",
@@ -42,6 +42,7 @@ __all__ = [
     "PerUnit",
     "PluginError",
     "Printed",
+    "Response",
     "ResponseLike",
     "TimesiftError",
     "TimesiftMatrix",

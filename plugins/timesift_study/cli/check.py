@@ -8,8 +8,9 @@ from typer import Option
 
 import timesift_core as ts
 from timesift_study.cli import options
-from timesift_study.cli.options import items, with_rules
+from timesift_study.cli.options import items
 from timesift_study.cli.outputs import Outputs
+from timesift_study.cli.rules import as_options, with_rules
 from timesift_study.report.style import off_screen
 
 
@@ -29,7 +30,7 @@ def check(
     if outputs:
         outputs.check(series, targets, rules.get("plots"))
     found = ts.check_records(series, id, time, items(value) or None, targets, grain, **rules)
-    print(options.as_options(repr(found)))
+    print(as_options(repr(found)))
     if outputs:
         with outputs.writing() as paths, off_screen():
             ts.write_table(found.problems, paths["problems.csv"])

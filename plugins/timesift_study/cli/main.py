@@ -1,16 +1,46 @@
 """The `timesift` command."""
 
+import functools
 import gc
 import sys
 import warnings
-from typing import Any
+from collections.abc import Callable
 
 import typer
 
-import timesift_core as ts
-from timesift_core.data import printable
-from timesift_study.cli import analyse, check, plugins, predict
-from timesift_study.cli.options import as_options
+from timesift_core.data import TimesiftError, printable
+from timesift_core.registry import packs
+from timesift_study.cli.check import check
+from timesift_study.cli.demo import demo
+from timesift_study.cli.new_pack import new_pack
+from timesift_study.cli.plugins import check_pack, list_plugins
+from timesift_study.cli.predict import predict
+from timesift_study.cli.rules import as_options
+from timesift_study.cli.run import run
+
+
+def _needing_packs(command: Callable[..., None]) -> Callable[..., None]:
+    """The command, which first makes sure that the packs behind it are turned on."""
+
+    @functools.wraps(command)
+    def guarded(**given: object) -> None:
+        for pack in packs():
+            if pack.name in ("records", "study") and pack.disabled:
+                raise TimesiftError(
+                    f"timesift {command.__name__} needs the pack {pack.name!r}, which is "
+                    f"{pack.fault}."
+                )
+        command(**given)
+
+    return guarded
+
+
+plugins = typer.Typer(
+    help="List, start and check plugin packs.", no_args_is_help=True, rich_markup_mode=None
+)
+plugins.command("list")(list_plugins)
+plugins.command("new")(new_pack)
+plugins.command("check")(check_pack)
 
 app = typer.Typer(
     help="Find the temporal grain at which a sensor record predicts best.",
@@ -19,14 +49,14 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-app.command()(analyse.demo)
-app.command()(analyse.run)
-app.command()(check.check)
-app.command()(predict.predict)
-app.add_typer(plugins.app, name="plugins")
+app.command()(_needing_packs(demo))
+app.command()(_needing_packs(run))
+app.command()(_needing_packs(check))
+app.command()(_needing_packs(predict))
+app.add_typer(plugins, name="plugins")
 
 
-def _note(message: Any, *_: Any, **__: Any) -> None:
+def _note(message: Warning | str, *_: object, **__: object) -> None:
     print(f"Note: {printable(str(message))}", file=sys.stderr)
 
 
@@ -37,8 +67,9 @@ def main() -> None:
     warnings.showwarning = _note
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
-        app()
-    except ts.TimesiftError as error:
+        # On Windows, click would match a pattern of columns, such as "sp_*", against files.
+        app(windows_expand_args=False)
+    except TimesiftError as error:
         sys.exit(f"Error: {printable(as_options(str(error)))}")
     finally:
         gc.freeze()

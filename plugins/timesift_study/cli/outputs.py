@@ -1,5 +1,6 @@
 """Where a command writes: never over a file that it reads, and whole or not at all."""
 
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -8,7 +9,9 @@ import attrs
 
 from timesift_core.data import TimesiftError
 from timesift_core.storage import check_folder, replacing
-from timesift_records.files.folders import files_in, mark_as_output
+from timesift_records.api import files_in, mark_as_output
+
+_OUTPUT_LIST = ".timesift-output"
 
 
 @attrs.frozen
@@ -16,7 +19,7 @@ class Outputs:
     """The files that a command will write into one folder.
 
     Attributes:
-        marked: Whether the folder notes them as results, which keeps them out of its readings.
+        marked: Whether the folder lists them as results, which keeps them out of its readings.
     """
 
     folder: Path
@@ -25,26 +28,55 @@ class Outputs:
 
     @classmethod
     def one_file(cls, path: Path, readings: Path) -> "Outputs":
-        among_readings = readings.resolve() in path.parent.resolve().joinpath(path.name).parents
+        among_readings = path.parent.resolve().is_relative_to(readings.resolve())
         return cls(path.parent, [path.name], marked=among_readings)
 
-    def check(self, readings: Path | None = None, *tables: Path | None) -> None:
-        """Refuse, before any work, to replace one of the files that are read."""
-        check_folder(self.folder)
-        existing = [self.folder / name for name in self.names if (self.folder / name).exists()]
-        inputs = [table for table in tables if table is not None and table.exists()]
-        if readings is not None:
-            inputs += files_in(readings)
-        for source in inputs:
-            if any(map(source.samefile, existing)):
-                raise TimesiftError(
-                    f"The output would replace the input {str(source)!r}. Change --out."
-                )
-        if readings is not None and self.folder.exists() and self.folder.samefile(readings):
+    @property
+    def _paths(self) -> list[Path]:
+        names = [*self.names, _OUTPUT_LIST] if self.marked else self.names
+        return [self.folder / name for name in names]
+
+    def check(self, readings: Path | None = None, *others: Path | None) -> None:
+        """Refuse, before any work, what cannot be written or would replace a file that is read."""
+        self._check_writable()
+        self.check_spares(*others)
+        if readings is None:
+            return
+        self.check_spares(*files_in(readings))
+        if self.folder.exists() and self.folder.samefile(readings):
             raise TimesiftError(
                 f"{str(readings)!r} is the folder of readings, and results do not belong among "
                 "them. Point --out to another folder."
             )
+
+    def check_spares(self, *inputs: Path | None) -> None:
+        """Refuse to replace any of these files, under whatever name or link it is reached."""
+        replaced = [path for path in self._paths if path.exists()]
+        for source in inputs:
+            if source is not None and source.exists() and any(map(source.samefile, replaced)):
+                raise TimesiftError(
+                    f"The output would replace the input {str(source)!r}. Change --out."
+                )
+
+    def check_cache(self, cache: Path) -> None:
+        """Refuse a cache that cannot be written, or that would stand where a result belongs."""
+        check_folder(cache)
+        for path in self._paths:
+            if cache.resolve().is_relative_to(path.resolve()):
+                raise TimesiftError(
+                    f"The output {str(path)!r} would replace the cache. Change --cache."
+                )
+
+    def _check_writable(self) -> None:
+        check_folder(self.folder)
+        for path in self._paths:
+            if path.exists() and not path.is_file():
+                raise TimesiftError(
+                    f"Cannot write {str(path)!r}: it is not a file. Move it, or change --out."
+                )
+        listing = self.folder / _OUTPUT_LIST
+        if self.marked and listing.exists() and not os.access(listing, os.R_OK | os.W_OK):
+            raise self._unlisted("Permission denied")
 
     @contextmanager
     def writing(self) -> Iterator[dict[str, Path]]:
@@ -52,4 +84,18 @@ class Outputs:
         with ExitStack() as stack:
             yield {name: stack.enter_context(replacing(self.folder / name)) for name in self.names}
             if self.marked:
-                mark_as_output(self.folder, self.names)
+                self._mark()
+
+    def _mark(self) -> None:
+        try:
+            mark_as_output(self.folder, self.names)
+        except OSError as error:
+            raise self._unlisted(str(error.strerror)) from error
+        except UnicodeError as error:
+            raise self._unlisted("It is not UTF-8 text") from error
+
+    def _unlisted(self, reason: str) -> TimesiftError:
+        return TimesiftError(
+            f"Cannot update {str(self.folder / _OUTPUT_LIST)!r}, the list that keeps results from "
+            f"being read as readings. {reason}. Put that right, or change --out."
+        )

@@ -8,8 +8,9 @@ from typer import Argument, Option
 import timesift_core as ts
 from timesift_core.data import as_ids, column
 from timesift_study.cli import options
-from timesift_study.cli.options import with_rules
+from timesift_study.cli.named_files import files_named_by
 from timesift_study.cli.outputs import Outputs
+from timesift_study.cli.rules import with_rules
 
 
 @with_rules
@@ -23,17 +24,22 @@ def predict(
     type: Annotated[str, Option(help="response, presence or spread.")] = "response",
 ) -> None:
     """Predict new targets with a saved run."""
-    run = run / "run.timesift" if run.is_dir() else run
+    if run.is_dir():
+        run = run / "run.timesift"
     outputs = Outputs.one_file(out, series)
     outputs.check(series, run, targets, rules.get("plots"))
     saved = ts.load(run)
     if not isinstance(saved, ts.Run):
         raise ts.TimesiftError(f"{str(run)!r} holds no run, and so no recipe for reading tables.")
+    learners = [arm.learner for arm in saved.ladder.arms.values()]
+    plugins = [*learners, *saved.recipe.statistics, saved.ladder.design.head, saved.ladder.scorer]
+    outputs.check_spares(*files_named_by(*plugins))
+
     table = ts.read_table(targets, rules.get("encoding", saved.recipe.rules.encoding))
     predicted = saved.predict(table, series, candidate, type, **rules)
-    keys = [name for name in (saved.recipe.target_time, saved.recipe.id) if name]
-    for name in keys:
-        predicted.insert(0, name, as_ids(column(table, name)))
+    for key in (saved.recipe.target_time, saved.recipe.id):
+        if key:
+            predicted.insert(0, key, as_ids(column(table, key)))
     with outputs.writing() as paths:
         ts.write_table(predicted, paths[out.name])
     print(f"Wrote predictions for {len(predicted)} targets to {out}.")

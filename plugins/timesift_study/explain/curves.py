@@ -1,7 +1,7 @@
 """How a prediction moves with one or two predictors."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import attrs
 import numpy as np
@@ -15,122 +15,160 @@ from timesift_core.data import (
     check_number,
     suggest,
 )
+from timesift_study.explain.parts import predictor_of
 from timesift_study.run.result import Run
+
+InputLike: TypeAlias = str | Mapping[str, str | int] | tuple[str | int, str]
+"""A channel or a static predictor by name, a mapping of `bin` and `channel`, or that pair."""
+
+_HELD_AT: dict[str, Any] = {"mean": np.mean, "median": np.median, "min": np.min, "max": np.max}
+
+
+def response_curve(
+    run: Run,
+    arm: str | None = None,
+    predictor: InputLike | list[InputLike] | None = None,
+    with_: InputLike | None = None,
+    fixed: str = "mean",
+    n: int = 50,
+) -> pd.DataFrame:
+    """Move a predictor over its observed range, with all others held, under the all-target fit.
+
+    Args:
+        run: A finished run.
+        arm: A candidate, "selected" or "ensemble"; the ensemble if the run has one.
+        predictor: A static predictor; a channel, which moves in every bin at once; or
+            `{"bin": ..., "channel": ...}`, the bin given by its name, date or position.
+        with_: A second predictor, for an `n` by `n` grid.
+        fixed: Where the others are held: at their "mean", "median", "min" or "max".
+        n: How many values a numeric predictor takes.
+
+    Returns:
+        Rows of `variable`, `value` and `prediction`, with `value2` for a second predictor.
+
+    Examples:
+        >>> plots = pd.DataFrame({"height": np.arange(40.0), "fern": np.arange(40) >= 20})
+        >>> run = ts.timesift(plots, y="fern", static="height", learners="tree", n_inner=None)
+        >>> ts.response_curve(run, predictor="height", n=2)
+          variable  value  prediction
+        0     fern    0.0         0.0
+        1     fern   39.0         1.0
+    """
+    if not isinstance(run, Run):
+        raise TimesiftError("A response curve reads the fit on all targets, which only a run has.")
+    check_choice("fixed", fixed, _HELD_AT)
+    check_number("n", n, 2, 500, whole=True)
+    source = run.predictor(arm)
+    matrices = list(source.trained_on.values())
+    sweeps = _crossed([_sweep(each, matrices, n) for each in _inputs(predictor, with_)])
+    swept = {grain: _swept_matrix(x, sweeps, fixed) for grain, x in source.trained_on.items()}
+    predicted = source.combine(source.members_on(run.models, swept))
+
+    variables = run.ladder.design.y.variables
+    table = pd.DataFrame({"variable": np.repeat(variables, len(predicted))})
+    for name, sweep in zip(("value", "value2"), sweeps):
+        table[name] = np.tile(sweep.shown, len(variables))
+    table["prediction"] = predicted.T.ravel()
+    table.attrs["predictors"] = [str(sweep.moved) for sweep in sweeps]
+    return table
 
 
 @attrs.frozen
-class _Predictor:
+class _Input:
     """A channel in one bin or in all, or a static predictor."""
 
     name: str | None
-    bin: Any = None
+    bin: str | int | None = None
 
     @classmethod
-    def of(cls, given: Any) -> "_Predictor":
+    def of(cls, given: Any) -> "_Input":
         if isinstance(given, Mapping):
             return cls(given.get("channel"), given.get("bin"))
-        return cls(given[1], given[0]) if isinstance(given, tuple) else cls(str(given))
+        if isinstance(given, tuple):
+            return cls(name=given[1], bin=given[0])
+        return cls(str(given))
 
     def columns(self, x: TimesiftMatrix) -> Array:
         """Its positions in the flat matrix; none if the matrix lacks it."""
-        width, name = len(x.bins), self.name or (x.channels[0] if len(x.channels) == 1 else "")
-        if name not in x.channels:
-            own = [name in (each, each.partition("=")[0]) for each in x.static_names]
-            return np.flatnonzero(own) + width * len(x.channels)
-        bins = np.arange(width)
-        if self.bin is not None:
-            named = [at for at, label in enumerate(x.bins) if self.bin in (at, label, label[:10])]
-            bins = np.array(named[:1], int)
-        return bins + width * x.channels.index(name)
+        name = self.name
+        if not name and len(x.channels) == 1:
+            name = x.channels[0]
+        if name in x.channels:
+            return self._bins(x) + len(x.bins) * x.channels.index(name)
+        own = [name in (each, predictor_of(each)) for each in x.static_names]
+        return np.flatnonzero(own) + len(x.bins) * len(x.channels)
+
+    def _bins(self, x: TimesiftMatrix) -> Array:
+        if self.bin is None:
+            return np.arange(len(x.bins))
+        named = [at for at, label in enumerate(x.bins) if self.bin in (at, label, label[:10])]
+        return np.array(named[:1], int)
+
+    def not_found_in(self, x: TimesiftMatrix) -> TimesiftError:
+        wrong_bin = self.bin is not None and self.name in (None, *x.channels)
+        options = x.bins if wrong_bin else (*x.channels, *x.static_names)
+        advice = suggest(self.bin or self.name, options)
+        return TimesiftError(f"There is no predictor {str(self)!r}. {advice}")
 
     def __str__(self) -> str:
         where = f"bin {self.bin}" if isinstance(self.bin, int) else self.bin
         return " in ".join(str(each) for each in (self.name, where) if each is not None)
 
 
-def _sweep(
-    predictor: _Predictor, matrices: Sequence[TimesiftMatrix], n: int
-) -> tuple[Array, Array]:
-    """The values to show, and the [value, column] numbers that stand for them."""
-    observed = [x.flat()[:, predictor.columns(x)] for x in matrices]
-    if not any(each.size for each in observed):
-        x = matrices[0]
-        names = (
-            x.bins
-            if predictor.bin is not None and predictor.name in (None, *x.channels)
-            else (*x.channels, *x.static_names)
-        )
-        advice = suggest(predictor.bin or predictor.name, names)
-        raise TimesiftError(f"There is no predictor {str(predictor)!r}. {advice}")
-    if levels := [
-        name.partition("=")[2]
-        for name in matrices[0].static_names
-        if name.startswith(f"{predictor.name}=")
-    ]:
-        return np.array(levels), np.eye(len(levels))
-    pooled = np.concatenate([each.ravel() for each in observed])
-    values = np.linspace(pooled.min(), pooled.max(), n)
-    return values, values[:, None]
+@attrs.frozen(eq=False)
+class _Sweep:
+    """The values `shown` for an input, and the [value, column] `numbers` that stand for them."""
+
+    moved: _Input
+    shown: Array
+    numbers: Array
+
+    def take(self, rows: Array) -> "_Sweep":
+        return _Sweep(self.moved, self.shown[rows], self.numbers[rows])
 
 
-def response_curve(
-    run: Run,
-    arm: str | None = None,
-    predictor: Any = None,
-    with_: Any = None,
-    fixed: str = "mean",
-    n: int = 50,
-) -> pd.DataFrame:
-    """Move a predictor over its observed range, with all others held, under the all-target fit.
-
-    Gives `variable`, `value` and `prediction`, and `value2` for a second predictor.
-
-    Args:
-        arm: A candidate, "selected" or "ensemble"; the ensemble if the run has one.
-        predictor: A static predictor; a channel, which moves in every bin at once; or
-            `{"bin": ..., "channel": ...}`, the bin given by its name, date or position.
-        with_: A second predictor, for an `n` by `n` grid.
-        fixed: Where the others are held: at their "mean", "median", "min" or "max".
-    """
-    if not isinstance(run, Run):
-        raise TimesiftError("A response curve reads the fit on all targets, which only a run has.")
-    check_choice("fixed", fixed, ("mean", "median", "min", "max"))
-    check_number("n", n, 2, 500, whole=True)
-    source = run.predictor(arm)
-    matrices = {run.ladder.arms[name].grain: run.ladder.arms[name].x for name in source.members}
-    given = (
-        predictor if isinstance(predictor, list) else [predictor, with_][: 1 + (with_ is not None)]
-    )
-    if not 1 <= len(given) <= 2 or given[0] is None:
+def _inputs(predictor: InputLike | list[InputLike] | None, with_: InputLike | None) -> list[_Input]:
+    given: Sequence[InputLike | None]
+    if isinstance(predictor, list):
+        given = predictor
+    else:
+        given = [predictor] if with_ is None else [predictor, with_]
+    if len(given) not in (1, 2) or given[0] is None:
         raise TimesiftError("Name one or two predictors: channels, static columns, or bins.")
-    moved = [_Predictor.of(each) for each in given]
-    sweeps = [_sweep(each, list(matrices.values()), n) for each in moved]
-    grid = np.indices([len(shown) for shown, _ in sweeps][::-1]).reshape(len(sweeps), -1)[::-1]
+    return [_Input.of(each) for each in given]
 
-    def reference(x: TimesiftMatrix) -> TimesiftMatrix:
-        table = np.tile(getattr(np, fixed)(x.flat(), axis=0), (grid.shape[1], 1))
-        for each, (_, numbers), index in zip(moved, sweeps, grid):
-            table[:, each.columns(x)] = numbers[index]
-        record, static = np.split(table, [x.shape[1] * x.shape[2]], axis=1)
-        values = record.reshape(len(table), x.shape[2], x.shape[1]).transpose(0, 2, 1)
-        return attrs.evolve(
-            x.take(0 * grid[0]), values=values, static=static if x.static_names else None
-        )
 
-    predicted = source.combine(
-        source.members_on(run.models, {name: reference(x) for name, x in matrices.items()})
+def _sweep(moved: _Input, matrices: Sequence[TimesiftMatrix], n: int) -> _Sweep:
+    """A categorical predictor's levels, or `n` values across the observed range."""
+    observed = np.concatenate([x.flat()[:, moved.columns(x)].ravel() for x in matrices])
+    if observed.size == 0:
+        raise moved.not_found_in(matrices[0])
+    prefix = f"{moved.name}="
+    levels = [
+        name.removeprefix(prefix) for name in matrices[0].static_names if name.startswith(prefix)
+    ]
+    if levels:
+        return _Sweep(moved, np.array(levels), np.eye(len(levels)))
+    values = np.linspace(observed.min(), observed.max(), n)
+    return _Sweep(moved, values, values[:, None])
+
+
+def _crossed(sweeps: list[_Sweep]) -> list[_Sweep]:
+    """The sweeps with a row for each combination of their values; the first moves fastest."""
+    grids = np.meshgrid(*(np.arange(len(sweep.shown)) for sweep in sweeps))
+    return [sweep.take(grid.ravel()) for sweep, grid in zip(sweeps, grids)]
+
+
+def _swept_matrix(x: TimesiftMatrix, sweeps: list[_Sweep], fixed: str) -> TimesiftMatrix:
+    """A made-up unit for each row of the sweeps, with every other column held."""
+    count = len(sweeps[0].shown)
+    table = np.tile(_HELD_AT[fixed](x.flat(), axis=0), (count, 1))
+    for sweep in sweeps:
+        table[:, sweep.moved.columns(x)] = sweep.numbers
+    _, n_bins, n_channels = x.shape
+    record, static = np.split(table, [n_bins * n_channels], axis=1)
+    return attrs.evolve(
+        x.take(np.zeros(count, int)),
+        values=record.reshape(count, n_channels, n_bins).transpose(0, 2, 1),
+        static=static if x.static_names else None,
     )
-    variables = run.ladder.design.y.variables
-    swept = {
-        name: np.tile(shown[index], len(variables))
-        for name, (shown, _), index in zip(("value", "value2"), sweeps, grid)
-    }
-    table = pd.DataFrame(
-        {
-            "variable": np.repeat(variables, len(predicted)),
-            **swept,
-            "prediction": predicted.T.ravel(),
-        }
-    )
-    table.attrs["predictors"] = [str(each) for each in moved]
-    return table

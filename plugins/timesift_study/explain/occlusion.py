@@ -1,17 +1,15 @@
 """What a fitted model reads: hold one part of the record back, and see the score fall."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
 
 import attrs
 import numpy as np
 import pandas as pd
 
-from timesift_core.contracts import merit
+from timesift_core.contracts import Metric, merit
 from timesift_core.data import (
     Array,
     TimesiftError,
-    TimesiftMatrix,
     check_choice,
     check_number,
     correlation,
@@ -19,23 +17,16 @@ from timesift_core.data import (
     finite_mean,
 )
 from timesift_core.engine import Split
-from timesift_core.procedures import Ladder, ladder_of
-from timesift_study.run.result import Predictor, Run
+from timesift_core.procedures import LadderLike, ladder_of
+from timesift_study.explain.parts import SUBSTITUTES, Part, bin_parts, channel_parts, held_back
+from timesift_study.run.predictor import Predictor
+from timesift_study.run.result import Run
 
 _VALUES_AT_ONCE = 2_000_000
-_STRETCHES = 12
-
-
-@attrs.frozen
-class _Part:
-    """A stretch of bins, or else the channel or static predictor called `name`."""
-
-    name: str
-    bins: slice | None = None
 
 
 def occlusion(
-    result: Any,
+    result: LadderLike,
     arm: str | None = None,
     over: str = "bin",
     substitute: str = "permute",
@@ -46,157 +37,137 @@ def occlusion(
 ) -> pd.DataFrame:
     """Hold each part back from the kept fold models, and rescore the held-out units.
 
-    `weight` is how much worse the score gets, and `importance` is one less the correlation of the
-    predictions before and after. Nothing is refitted.
+    Nothing is refitted.
 
     Args:
+        result: A run or a ladder, made with `keep_fits=True`.
         arm: A candidate, a run's choice by default, or "ensemble" when `over="channel"`.
         over: "bin", "channel" (static predictors too), or "stretch" for `width` adjacent bins at
             a time, starting every `step`. Neighbouring bins stand in for one another, so a
             stretch can matter where none of its bins does alone.
         substitute: "permute" shuffles the part across the held-out units, `permutations` times.
             "fold_mean" puts in the training units' mean, and "unit_mean" the unit's own.
+        seed: Fixes the shuffles.
+
+    Returns:
+        A row per `part` and `variable`. `weight` is how much worse `score_held_back` is than
+        `score_full`, and `importance` is one less the correlation of the predictions before and
+        after.
+
+    Examples:
+        >>> days = np.random.default_rng(0).normal(size=(100, 3))
+        >>> x = ts.TimesiftMatrix.from_array(days, bins=["mon", "tue", "wed"])
+        >>> ladder = ts.grain_ladder(x, days[:, 1] > 0, "tree", ts.cv(v=3), keep_fits=True)
+        >>> ts.occlusion(ladder).query("weight > 0.1")["part"].tolist()
+        ['tue']
     """
     check_choice("over", over, ("bin", "channel", "stretch"))
-    check_choice("substitute", substitute, ("permute", "fold_mean", "unit_mean"))
+    check_choice("substitute", substitute, SUBSTITUTES)
     check_number("permutations", permutations, 1, 10_000, whole=True)
+    predictor = _predictor(result, arm)
+    matrices = list(predictor.trained_on.values())
+    if over == "channel":
+        parts = channel_parts(matrices)
+    elif predictor.stack:
+        raise TimesiftError("An ensemble's members have different bins. Use over='channel'.")
+    else:
+        parts = bin_parts(matrices[0], over, width, step)
+    draws = permutations if substitute == "permute" else 1
+    trial = _Trial(predictor, parts, substitute, draws, np.random.default_rng(seed))
+    return trial.table()
+
+
+def _predictor(result: LadderLike, arm: str | None) -> Predictor:
     ladder = ladder_of(result)
     if isinstance(result, Run):
         predictor = result.predictor(arm or "selected")
+    elif arm is None and len(ladder.scores) == 1:
+        predictor = Predictor(ladder, list(ladder.scores))
     else:
-        only = next(iter(ladder.scores)) if arm is None and len(ladder.scores) == 1 else arm
-        predictor = Predictor(ladder, [find_arm(ladder.scores, only)], None)
+        predictor = Predictor(ladder, [find_arm(ladder.scores, arm)])
     if not all(name in ladder.fits for name in predictor.members):
         raise TimesiftError("Occlusion reads each fold's model. Run again with keep_fits=True.")
-    if predictor.stack and over != "channel":
-        raise TimesiftError("An ensemble's members have different bins. Use over='channel'.")
-    parts = _parts([ladder.arms[name].x for name in predictor.members], over, width, step)
-    draws, rng = permutations if substitute == "permute" else 1, np.random.default_rng(seed)
-    full, held_back, kept = np.stack(
-        [
-            _one_fold(ladder, predictor, at, parts, substitute, draws, rng)
-            for at in range(len(ladder.design.splits))
-        ],
-        axis=-1,
-    )
-    weight, variables = merit(ladder.scorer, full - held_back), ladder.design.y.variables
-    columns = {
-        "score_full": full,
-        "score_held_back": held_back,
-        "weight": weight,
-        "importance": np.where(np.isfinite(weight), 1 - kept, np.nan),
-    }
-    return pd.DataFrame(
-        {
-            "part": np.repeat([part.name for part in parts], len(variables)),
-            "variable": np.tile(variables, len(parts)),
-            **{name: finite_mean(values, axis=2).ravel() for name, values in columns.items()},
+    return predictor
+
+
+@attrs.frozen(eq=False)
+class _Trial:
+    """Each of the `parts`, held back from one predictor `draws` times in every fold."""
+
+    predictor: Predictor
+    parts: list[Part]
+    substitute: str
+    draws: int
+    rng: np.random.Generator
+
+    def table(self) -> pd.DataFrame:
+        ladder = self.predictor.ladder
+        variables = ladder.design.y.variables
+        shape = (len(self.parts), len(variables), len(ladder.design.splits))
+        full = np.full(shape, np.nan)
+        altered = np.full(shape, np.nan)
+        agreement = np.full(shape, np.nan)
+        for cells, y, before, after in self._cells():
+            score = ladder.scorer.score(y, before)
+            full[cells] = score
+            altered[cells] = _mean_scores(ladder.scorer, y, before, after, score)
+            agreement[cells] = finite_mean(correlation(before, after), axis=1)
+        weight = merit(ladder.scorer, full - altered)
+        by_fold = {
+            "score_full": full,
+            "score_held_back": altered,
+            "weight": weight,
+            "importance": np.where(np.isfinite(weight), 1 - agreement, np.nan),
         }
-    )
-
-
-def _parts(
-    matrices: list[TimesiftMatrix], over: str, width: int | None, step: int | None
-) -> list[_Part]:
-    if over == "channel":
-        names = (
-            name.partition("=")[0] if name in x.static_names else name
-            for x in matrices
-            for name in (*x.channels, *x.static_names)
+        return pd.DataFrame(
+            {
+                "part": np.repeat([part.name for part in self.parts], len(variables)),
+                "variable": np.tile(variables, len(self.parts)),
+                **{name: finite_mean(values, axis=2).ravel() for name, values in by_fold.items()},
+            }
         )
-        return [_Part(name) for name in dict.fromkeys(names)]
-    bins = matrices[0].bins
-    if not bins:
-        raise TimesiftError("This arm has static predictors only. Use over='channel'.")
-    if width is None:
-        width = 1 if over == "bin" else -(-len(bins) // _STRETCHES)
-    for name, value in (("width", width), ("step", 1 if step is None else step)):
-        check_number(name, value, 1, whole=True)
-    starts = range(0, max(len(bins) - width, 0) + (step or width), step or width)
-    spans = (slice(start, start + width) for start in starts if start < len(bins))
-    return [
-        _Part(" to ".join(dict.fromkeys((bins[span][0], bins[span][-1]))), span) for span in spans
-    ]
 
+    def _cells(self) -> Iterator[tuple[tuple[slice, int, int], Array, Array, Array]]:
+        """For some parts in one scorable cell: their [part, variable, fold] index, the responses,
+        the predictions, and the [part, draw, unit] predictions with each part held back."""
+        design = self.predictor.ladder.design
+        for fold, split in enumerate(design.splits):
+            blocks = [block for block in design.blocks if block.split == fold]
+            intact = {name: x.take(split.test) for name, x in self.predictor.trained_on.items()}
+            original = self.predictor.in_fold(split.label, intact)
+            for chunk in self._chunks(split):
+                predicted = self._without(self.parts[chunk], split)
+                for block in blocks:
+                    rows = np.searchsorted(split.test, block.rows)
+                    for variable, y in zip(block.variables, block.read(design.y.values)):
+                        before = original[rows, variable]
+                        after = predicted[..., variable][..., rows]
+                        yield (chunk, variable, fold), y, before, after
 
-def _altered(
-    x: TimesiftMatrix, split: Split, parts: list[_Part], orders: Array, substitute: str
-) -> TimesiftMatrix:
-    """The held-out units once for each part and draw, with that part replaced."""
-    copies = x.take(np.tile(split.test, orders.shape[0] * orders.shape[1]))
-    values, own = copies.values.reshape(*orders.shape, *x.shape[1:]), x.values[split.test]
-    for at, part in enumerate(parts):
-        bins = part.bins or slice(None)
-        for channel, name in enumerate(x.channels):
-            column = x.values[:, bins, channel]
-            if np.ptp(column, axis=0).any() if part.bins else name == part.name:
-                if substitute == "permute":
-                    replacement = column[split.test[orders[at]]]
-                elif substitute == "fold_mean":
-                    replacement = column[split.train].mean(axis=0)
-                else:
-                    replacement = own[..., channel].mean(axis=1, keepdims=True)
-                values[at, :, :, bins, channel] = replacement
-        for index, name in enumerate(x.static_names):
-            if part.bins is None and name.partition("=")[0] == part.name:
-                assert x.static is not None and copies.static is not None
-                static = x.static[:, index]
-                replacement = (
-                    static[split.test[orders[at]]]
-                    if substitute == "permute"
-                    else static[split.train].mean()
-                )
-                copies.static.reshape(*orders.shape, -1)[at, ..., index] = replacement
-    return copies
+    def _chunks(self, split: Split) -> list[slice]:
+        """As many parts at a time as keep the altered matrices small."""
+        n_variables = len(self.predictor.ladder.design.y.variables)
+        widest = max(n_variables, *(x.n_columns for x in self.predictor.trained_on.values()))
+        size = max(1, _VALUES_AT_ONCE // (self.draws * len(split.test) * widest))
+        return [slice(start, start + size) for start in range(0, len(self.parts), size)]
 
-
-def _one_fold(
-    ladder: Ladder,
-    predictor: Predictor,
-    at: int,
-    parts: list[_Part],
-    substitute: str,
-    draws: int,
-    rng: np.random.Generator,
-) -> Array:
-    """[part, variable] arrays of the full score, the altered score, and the correlation."""
-    design, split = ladder.design, ladder.design.splits[at]
-    fits = {name: ladder.fits[name][split.label] for name in predictor.members}
-    matrices: Mapping[str, TimesiftMatrix] = {
-        ladder.arms[name].grain: ladder.arms[name].x for name in predictor.members
-    }
-    original = predictor.combine(
-        predictor.members_on(fits, {name: x.take(split.test) for name, x in matrices.items()})
-    )
-    found = np.full((3, len(parts), original.shape[1]), np.nan)
-    per_part = (
-        draws * len(split.test) * max(original.shape[1], *(x.n_columns for x in matrices.values()))
-    )
-    for chunk in _chunks(len(parts), max(1, _VALUES_AT_ONCE // per_part)):
+    def _without(self, parts: list[Part], split: Split) -> Array:
+        """[part, draw, unit, variable] predictions of the held-out units."""
         orders = np.array(
-            [[rng.permutation(len(split.test)) for _ in range(draws)] for _ in parts[chunk]]
+            [[self.rng.permutation(len(split.test)) for _ in range(self.draws)] for _ in parts]
         )
         altered = {
-            name: _altered(x, split, parts[chunk], orders, substitute)
-            for name, x in matrices.items()
+            grain: held_back(x, split, parts, orders, self.substitute)
+            for grain, x in self.predictor.trained_on.items()
         }
-        predicted = predictor.combine(predictor.members_on(fits, altered)).reshape(
-            *orders.shape, -1
-        )
-        for block in (each for each in design.blocks if each.split == at):
-            rows = np.searchsorted(split.test, block.rows)
-            for variable, y in zip(block.variables, block.read(design.y.values)):
-                before, after = original[rows, variable], predicted[..., variable][..., rows]
-                score = ladder.scorer.score(y, before)
-                # A sparse model ignores most parts, and those need no scoring.
-                scores, moved = np.full(after.shape[:2], score), (after != before).any(axis=2)
-                if moved.any():
-                    scores[moved] = ladder.scorer.batch(np.tile(y, (moved.sum(), 1)), after[moved])
-                found[0, chunk, variable] = score
-                found[1, chunk, variable] = finite_mean(scores, axis=1)
-                found[2, chunk, variable] = finite_mean(correlation(before, after), axis=1)
-    return found
+        return self.predictor.in_fold(split.label, altered).reshape(*orders.shape, -1)
 
 
-def _chunks(count: int, size: int) -> Iterator[slice]:
-    return (slice(start, start + size) for start in range(0, count, size))
+def _mean_scores(metric: Metric, y: Array, before: Array, after: Array, score: float) -> Array:
+    """Each part's mean score over its draws."""
+    scores = np.full(after.shape[:2], score)
+    # A sparse model ignores most parts, and those keep the `score` that they had.
+    moved = (after != before).any(axis=2)
+    if moved.any():
+        scores[moved] = metric.batch(np.tile(y, (moved.sum(), 1)), after[moved])
+    return finite_mean(scores, axis=1)

@@ -1,14 +1,13 @@
 """A test of the whole search against chance."""
 
-from typing import Any
-
 import attrs
 import numpy as np
 
-from timesift_core.contracts import best_of, merit
+from timesift_core.contracts import merit
 from timesift_core.data import Array, Folds, Printed, TimesiftError, check_number
-from timesift_core.engine import Engine, Progress, level
-from timesift_core.procedures import Ladder, climb, outer_searches, select_in_folds
+from timesift_core.engine import Design, Engine, Progress, level
+from timesift_core.procedures import SELECTED, Ladder, climb, outer_searches, select_in_folds
+from timesift_core.storage import PathLike
 from timesift_study.run.result import Run
 
 _FEWEST_SWAPPED = 4
@@ -46,15 +45,21 @@ def permuted_rows(folds: Folds, rng: np.random.Generator) -> Array:
         return rows
     _, codes, sizes = np.unique(folds.group, return_inverse=True, return_counts=True)
     members = np.split(np.argsort(codes, kind="stable"), sizes.cumsum()[:-1])
-    pools: list[list[int]] = [[]]
-    for size in np.unique(sizes):
-        if len(pools[-1]) >= _FEWEST_SWAPPED and (sizes >= size).sum() >= _FEWEST_SWAPPED:
-            pools.append([])
-        pools[-1] += np.flatnonzero(sizes == size).tolist()
-    for pool in pools:
+    for pool in _pools(sizes):
         for taker, giver in zip(pool, rng.permutation(pool)):
             rows[members[taker]] = np.resize(rng.permutation(members[giver]), sizes[taker])
     return rows
+
+
+def _pools(sizes: Array) -> list[list[int]]:
+    """The groups that swap with one another: a pool per size, with rare sizes joined."""
+    pools: list[list[int]] = [[]]
+    for size in np.unique(sizes):
+        still_to_pool = (sizes >= size).sum()
+        if min(len(pools[-1]), still_to_pool) >= _FEWEST_SWAPPED:
+            pools.append([])
+        pools[-1] += np.flatnonzero(sizes == size).tolist()
+    return pools
 
 
 def permutation_test(
@@ -63,41 +68,70 @@ def permutation_test(
     seed: int = 1,
     verbose: bool = True,
     n_jobs: int | None = None,
-    cache: Any = None,
+    cache: PathLike | None = None,
 ) -> PermutationTest:
-    """Repeat a run's whole search, choice included, on `n` permutations of the response rows.
+    """Repeat a run's whole search, choice included, on permutations of the response rows.
 
-    Rows move whole, so responses keep their correlations. The smallest p-value is 1 / (n + 1).
-    A run without an inner search is judged by its best candidate.
+    Rows move whole, so responses keep their correlations. A run without an inner search is judged
+    by its best candidate.
+
+    Args:
+        run: A finished run.
+        n: How many permutations. The smallest p-value is 1 / (n + 1).
+        seed: Fixes the permutations.
+        verbose: Whether to show progress.
+        n_jobs: How many cores to use; all by default.
+        cache: A folder that keeps finished fits.
+
+    Returns:
+        The `observed` level, the `null` levels, and the `p_value`.
+
+    Examples:
+        >>> plots = pd.DataFrame({"height": np.arange(40.0), "fern": np.arange(40) >= 20})
+        >>> run = ts.timesift(plots, y="fern", static="height", learners="tree", n_inner=None)
+        >>> ts.permutation_test(run, n=4).p_value
+        0.2
     """
     if not isinstance(run, Run):
         raise TimesiftError(f"permutation_test takes a run, not {type(run).__name__}.")
     check_number("n", n, 1, 100_000, whole=True)
-    metric, settings, arms = run.ladder.scorer, run.settings, list(run.ladder.arms.values())
-    original, rng = run.ladder.design, np.random.default_rng(seed)
-
-    def best_level(ladder: Ladder) -> float:
-        levels = [level(scores) for scores in ladder.scores.values()]
-        return levels[best_of(metric, levels)]
-
-    def null_level() -> float:
-        y = attrs.evolve(original.y, values=original.y.values[permuted_rows(run.folds, rng)])
-        design = attrs.evolve(original, y=y)
-        engine = Engine(y, design.head, settings.control, settings.seed, n_jobs=n_jobs, cache=cache)
-        if settings.n_inner is None or len(arms) == 1:
-            return best_level(climb(engine, design, arms, metric, keep_fits=False))
-        try:
-            searches = outer_searches(design, settings.n_inner, settings.seed)
-        except TimesiftError:  # too rare a response can fall so that no inner cell is scorable
-            return np.nan
-        chosen = select_in_folds(engine, design, searches, arms, metric, settings.choose)
-        return level(design.score(chosen.predictions, metric))
-
+    settings = run.settings
+    rng = np.random.default_rng(seed)
     null = np.empty(n)
     with Progress(verbose).adding(n) as advance:
         for at in range(n):
-            null[at] = null_level()
+            design = _with_rows(run.ladder.design, permuted_rows(run.folds, rng))
+            engine = Engine(
+                design.y, design.head, settings.control, settings.seed, n_jobs=n_jobs, cache=cache
+            )
+            null[at] = _level_on(design, run, engine)
             advance(1)
-    observed = level(run.procedure.scores["selected"]) if run.procedure else best_level(run.ladder)
+    observed = run.procedure.levels[SELECTED] if run.procedure else _best_level(run.ladder)
+    metric = run.ladder.scorer
     beaten = merit(metric, null) < merit(metric, observed) - 1e-12
-    return PermutationTest(metric.name, observed, null, float((1 + n - beaten.sum()) / (1 + n)))
+    p_value = float((1 + n - beaten.sum()) / (1 + n))
+    return PermutationTest(metric.name, observed, null, p_value)
+
+
+def _with_rows(design: Design, rows: Array) -> Design:
+    """The same units and folds, with the responses of the units at `rows`."""
+    return attrs.evolve(design, y=attrs.evolve(design.y, values=design.y.values[rows]))
+
+
+def _level_on(design: Design, run: Run, engine: Engine) -> float:
+    """What the run's procedure scores on another design."""
+    settings = run.settings
+    metric = run.ladder.scorer
+    arms = list(run.ladder.arms.values())
+    if settings.n_inner is None or len(arms) == 1:
+        return _best_level(climb(engine, design, arms, metric))
+    try:
+        searches = outer_searches(design, settings.n_inner, settings.seed)
+    except TimesiftError:  # too rare a response can fall so that no inner cell is scorable
+        return np.nan
+    chosen = select_in_folds(engine, design, searches, arms, metric, settings.choose)
+    return level(design.score(chosen.predictions, metric))
+
+
+def _best_level(ladder: Ladder) -> float:
+    return ladder.levels[ladder.best()]

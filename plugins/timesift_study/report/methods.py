@@ -1,8 +1,8 @@
-"""A methods paragraph, written from a run's own settings."""
+"""The methods of a run, written from its own settings."""
 
 from timesift_core.contracts import label_of
 from timesift_core.data import counted
-from timesift_records.calendars.representations import Grain, parts_of
+from timesift_records.api import Grain, parts_of
 from timesift_study.run.result import Run
 
 _GAPS = {
@@ -18,40 +18,34 @@ _CHOICES = {
 
 
 def methods(run: Run) -> str:
-    return " ".join([*_record(run), *_fitting(run), *_inference(run)])
+    sentences = [_data(run), *_binning(run), *_fitting(run), _scoring(run), *_inference(run)]
+    return " ".join(sentences)
 
 
-def _record(run: Run) -> list[str]:
-    recipe, y = run.recipe, run.ladder.design.y
-    sources = [*(f"records of {name}" for name in recipe.sensors), *recipe.static]
-    sentences = [
-        f"We predicted {counted(len(y.variables), run.response.replace('_', '-') + ' response')} "
-        f"at {counted(len(y.units), 'target')} from {', '.join(sources)}."
-    ]
-    if recipe.representations:
-        sizes = {arm.grain: len(arm.x.bins) for arm in run.ladder.arms.values()}
-        grains = ", ".join(f"{name} ({counted(bins, 'bin')})" for name, bins in sizes.items())
-        stats = ", ".join(dict.fromkeys(map(label_of, recipe.statistics)))
-        parts = [
-            part
-            for each in recipe.representations.values()
-            for part in parts_of(each)
-            if isinstance(part, Grain)
-        ]
-        notes = set(map(_calendar, parts))
-        if zone := recipe.rules.tz or recipe.rules.written_in:
-            notes.add(f"days followed the clock of {zone}")
-        sentences += [
-            "; ".join(
-                [
-                    f"The records were summarised by {stats} at these grains: {grains}",
-                    *sorted(notes),
-                ]
-            )
-            + ".",
-            _GAPS[recipe.rules.gaps].format(share=f"{recipe.rules.min_coverage:.0%}"),
-        ]
-    return sentences
+def _data(run: Run) -> str:
+    y = run.ladder.design.y
+    kind = run.response.replace("_", "-")
+    responses = counted(len(y.variables), f"{kind} response")
+    sources = [*(f"records of {name}" for name in run.recipe.sensors), *run.recipe.static]
+    return (
+        f"We predicted {responses} at {counted(len(y.units), 'target')} from {', '.join(sources)}."
+    )
+
+
+def _binning(run: Run) -> list[str]:
+    recipe = run.recipe
+    if not recipe.representations:
+        return []
+    sizes = {arm.grain: len(arm.x.bins) for arm in run.ladder.arms.values()}
+    grains = ", ".join(f"{name} ({counted(bins, 'bin')})" for name, bins in sizes.items())
+    stats = ", ".join(dict.fromkeys(map(label_of, recipe.statistics)))
+    parts = (part for each in recipe.representations.values() for part in parts_of(each))
+    notes = {_calendar(part) for part in parts if isinstance(part, Grain)}
+    if zone := recipe.rules.tz or recipe.rules.written_in:
+        notes.add(f"days followed the clock of {zone}")
+    clauses = [f"The records were summarised by {stats} at these grains: {grains}", *sorted(notes)]
+    gaps = _GAPS[recipe.rules.gaps].format(share=f"{recipe.rules.min_coverage:.0%}")
+    return [f"{'; '.join(clauses)}.", gaps]
 
 
 def _calendar(grain: Grain) -> str:
@@ -62,26 +56,38 @@ def _calendar(grain: Grain) -> str:
 
 
 def _fitting(run: Run) -> list[str]:
-    design, settings, folds = run.ladder.design, run.settings, run.folds
-    learners = {arm.label: arm.learner for arm in run.ladder.arms.values()}
-    grouped = (
-        "" if folds.group is None else f", keeping each of {len(set(folds.group))} groups whole"
-    )
-    buffer = "" if folds.near is None else ", without the training targets near held-out ones"
-    repeats = f", repeated {len(design.maps)} times" * (len(design.maps) > 1)
+    learners = {arm.label: arm.learner for arm in run.ladder.arms.values()}.values()
     sentences = [
-        f"We fitted {', '.join(map(label_of, learners.values()))}, with other settings at their "
-        f"defaults, under {folds.v}-fold {settings.resampling} cross-validation"
-        f"{grouped}{buffer}{repeats}.",
-        f"Predictions were scored by {run.metric} in each of the {design.mask.sum()} scorable "
-        f"response-by-fold cells (of {design.mask.size}), averaged within each response "
-        "and then across them.",
+        f"We fitted {', '.join(map(label_of, learners))}, with other settings at their defaults, "
+        f"under {_cross_validation(run)}."
     ]
-    if design.head.loss == "cross_entropy" and any(each.weighted for each in learners.values()):
-        sentences.insert(
-            1, "Rare presences were weighted up in fitting, and that shift was then undone."
+    if run.ladder.design.head.kind == "binary" and any(each.weighted for each in learners):
+        sentences.append(
+            "Rare presences were weighted up in fitting, and that shift was then undone."
         )
     return sentences
+
+
+def _cross_validation(run: Run) -> str:
+    folds = run.folds
+    repeats = len(run.ladder.design.maps)
+    clauses = [f"{folds.v}-fold {run.settings.resampling} cross-validation"]
+    if folds.group is not None:
+        clauses.append(f"keeping each of {len(set(folds.group))} groups whole")
+    if folds.near is not None:
+        clauses.append("without the training targets near held-out ones")
+    if repeats > 1:
+        clauses.append(f"repeated {repeats} times")
+    return ", ".join(clauses)
+
+
+def _scoring(run: Run) -> str:
+    scorable = run.ladder.design.mask
+    return (
+        f"Predictions were scored by {run.metric} in each of the {scorable.sum()} scorable "
+        f"response-by-fold cells (of {scorable.size}), averaged within each response "
+        "and then across them."
+    )
 
 
 def _inference(run: Run) -> list[str]:
@@ -95,3 +101,16 @@ def _inference(run: Run) -> list[str]:
         "Its 95% interval allows for the error that responses share by being scored on the same "
         "targets, and chance is the score against responses permuted within folds.",
     ]
+
+
+def seeds(run: Run) -> list[tuple[str, int]]:
+    """Every seed behind a run, with what it seeded. A learner's label may be any of those words."""
+    settings = run.settings
+    of_learners = {arm.label: arm.learner.seed for arm in run.ladder.arms.values()}
+    named = [
+        ("run", settings.seed),
+        ("folds", settings.fold_seed),
+        ("training", settings.control.seed),
+        *of_learners.items(),
+    ]
+    return [(name, seed) for name, seed in named if seed is not None]

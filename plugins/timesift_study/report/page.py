@@ -4,57 +4,65 @@ import base64
 import io
 import warnings
 from importlib import resources
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from timesift_core.contracts import Section, label_of
+from timesift_core.contracts import Section
 from timesift_core.data import TimesiftError
 from timesift_core.storage import PathLike, write_text
 from timesift_study.explain.permutation import PermutationTest
-from timesift_study.report.methods import methods
+from timesift_study.report.methods import methods, seeds
 from timesift_study.report.plots import plot
 from timesift_study.report.sections import sections
 from timesift_study.report.style import off_screen
 from timesift_study.run.result import Run
 
+if TYPE_CHECKING:
+    import jinja2
+
 
 def report(run: Run, path: PathLike, test: PermutationTest | None = None) -> None:
     """Write a run as a page that needs no other file, to send to a co-author.
 
-    If the run kept no fold models, those of its chosen candidate are fitted again for the page.
-    A permutation `test` of the run gets a section of its own.
-    """
-    import jinja2
+    Args:
+        run: A finished run. If it kept no fold models, those of its chosen candidate are fitted
+            again for the page.
+        path: The HTML file to write.
+        test: A permutation test of the run, which gets a section of its own.
 
+    Examples:
+        >>> plots = pd.DataFrame({"height": np.arange(40.0), "fern": np.arange(40) >= 20})
+        >>> run = ts.timesift(plots, y="fern", static="height", learners="tree", n_inner=None)
+        >>> ts.report(run, "ferns.html")
+        >>> from pathlib import Path
+        >>> run.verdict in Path("ferns.html").read_text("utf-8")
+        True
+    """
     if not isinstance(run, Run):
         raise TimesiftError(f"report takes a run from ts.timesift, not {type(run).__name__}.")
-    source = (resources.files(__package__) / "page.html").read_text("utf-8")
-    environment = jinja2.Environment(
-        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True
-    )
-    environment.filters.update(picture=_picture, cell=_cell, label=label_of)
-    learners = {arm.label: arm.learner for arm in run.ladder.arms.values()}
-    seeds = {
-        "run": run.settings.seed,
-        "folds": run.settings.fold_seed,
-        "training": run.settings.control.seed,
-    }
-    seeds.update({label: learner.seed for label, learner in learners.items()})
-    page = environment.from_string(source).render(
+    against_chance = [Section("Against chance", test.describe(), test)] if test else []
+    page = _template().render(
         run=run,
         headline=run.headline(),
-        sections=[
-            *([Section("Against chance", test.describe(), test)] if test else []),
-            *sections(run),
-        ],
+        sections=[*against_chance, *sections(run)],
         methods=methods(run),
-        seeds={name: seed for name, seed in seeds.items() if seed is not None},
+        seeds=seeds(run),
     )
     write_text(path, page)
 
 
-def _picture(result: Any) -> str:
+def _template() -> "jinja2.Template":
+    import jinja2
+
+    environment = jinja2.Environment(
+        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True
+    )
+    environment.filters.update(picture=_picture, cell=_cell)
+    return environment.from_string((resources.files(__package__) / "page.html").read_text("utf-8"))
+
+
+def _picture(result: object) -> str:
     """A plot as an image's data URL, inside which no text can act as markup."""
     import matplotlib
 
@@ -70,5 +78,6 @@ def _cell(value: Any) -> str:
     if pd.isna(value):
         return "–"
     if isinstance(value, float):
-        return f"{value:.3f}" if value == 0 or 5e-4 <= abs(value) < 1e6 else f"{value:.1e}"
+        plain = value == 0 or 5e-4 <= abs(value) < 1e6
+        return f"{value:.3f}" if plain else f"{value:.1e}"
     return str(value)

@@ -1,13 +1,14 @@
 """`ts.plot`: one entry for every result."""
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import pandas as pd
 
 from timesift_core.data import TimesiftError, check_choice
 from timesift_core.procedures import Ladder, Selection
 from timesift_core.registry import packs
-from timesift_records.matrices.check import RecordCheck
+from timesift_records.api import RecordCheck
 from timesift_study.explain.permutation import PermutationTest
 from timesift_study.report import record_plots, score_plots, table_plots
 from timesift_study.run.result import Run
@@ -15,7 +16,9 @@ from timesift_study.run.result import Run
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_BY_TYPE: dict[type, Any] = {
+_Drawing: TypeAlias = Callable[[Any, "Axes | None"], "Axes"]
+
+_BY_TYPE: dict[type, _Drawing] = {
     Ladder: score_plots.ladder,
     RecordCheck: record_plots.coverage,
     PermutationTest: score_plots.permutation,
@@ -23,7 +26,7 @@ _BY_TYPE: dict[type, Any] = {
     Selection: score_plots.selection,
 }
 # A table is known by its columns, so that it still plots after being filtered or read back.
-_BY_COLUMNS = {
+_BY_COLUMNS: dict[tuple[str, ...], _Drawing] = {
     ("part", "variable", "weight"): record_plots.occlusion,
     ("variable", "value", "prediction"): table_plots.curves,
     ("diff", "lower", "upper"): table_plots.contrasts,
@@ -31,23 +34,45 @@ _BY_COLUMNS = {
 }
 
 
-def plot(result: Any, ax: "Axes | None" = None, **properties: Any) -> "Axes":
-    """Draw a result on `ax`, or on a new figure, and return the axes.
+def plot(result: object, ax: "Axes | None" = None, **properties: object) -> "Axes":
+    """Draw a result.
 
-    `properties`, such as `title` or `ylabel`, are set on the axes afterwards.
+    Args:
+        result: A run, ladder, selection, record check or permutation test; a table of contrasts,
+            occlusion, curves or TSS inflation; or anything that a pack can draw.
+        ax: The axes to draw on; those of a new figure by default.
+        properties: Set on the axes afterwards, such as `title` or `ylabel`.
+
+    Returns:
+        The axes.
+
+    Examples:
+        >>> x = ts.TimesiftMatrix.from_array(np.arange(40.0)[:, None])
+        >>> ladder = ts.grain_ladder(x, np.arange(40) >= 20, "tree", ts.cv(v=2))
+        >>> ts.plot(ladder, title="Ferns").get_ylabel()
+        'roc_auc'
     """
-    draw = _BY_TYPE.get(type(result))
-    if isinstance(result, pd.DataFrame):
-        draw = next(
-            (each for names, each in _BY_COLUMNS.items() if set(names) <= set(result)), None
-        )
-    offers = (pack.hook.timesift_plot(result=result, ax=ax) for pack in packs() if pack.hook)
-    drawn: Axes | None = draw(result, ax) if draw else next(filter(None, offers), None)
-    if drawn is None:
-        raise TimesiftError(f"There is no plot for this {type(result).__name__}.")
+    draw = _own_drawing(result) or _drawn_by_a_pack
+    drawn = draw(result, ax)
+    settable = [name.removeprefix("set_") for name in dir(drawn) if name.startswith("set_")]
     for name in properties:
-        check_choice(
-            "axes property", name, [each[4:] for each in dir(drawn) if each.startswith("set_")]
-        )
+        check_choice("axes property", name, settable)
     drawn.set(**properties)
     return drawn
+
+
+def _own_drawing(result: object) -> _Drawing | None:
+    if not isinstance(result, pd.DataFrame):
+        return _BY_TYPE.get(type(result))
+    for columns, draw in _BY_COLUMNS.items():
+        if set(columns) <= set(result):
+            return draw
+    return None
+
+
+def _drawn_by_a_pack(result: object, ax: "Axes | None") -> "Axes":
+    for pack in packs():
+        drawn: Axes | None = pack.hook and pack.hook.timesift_plot(result=result, ax=ax)
+        if drawn:
+            return drawn
+    raise TimesiftError(f"There is no plot for this {type(result).__name__}.")

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from timesift_records.matrices.check import RecordCheck
-from timesift_study.report.style import heat_map
+from timesift_records.api import RecordCheck
+from timesift_study.report.heat_map import heat_map
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

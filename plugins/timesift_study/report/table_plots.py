@@ -6,74 +6,89 @@ import numpy as np
 import pandas as pd
 
 from timesift_core.data import ArmKey
-from timesift_study.report.style import GREY, PALETTE, legend, new_axes, plain_text, thin_ticks
+from timesift_study.report.labels import plain_text, thin_ticks
+from timesift_study.report.style import BLUE, GREY, PALETTE, legend, new_axes
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+_LONGEST_LABEL = 60
+
 
 def contrasts(table: pd.DataFrame, ax: "Axes | None") -> "Axes":
+    rows = range(len(table))
     ax = new_axes(ax, height=min(12, 1.4 + 0.4 * len(table)))
-    sides = table[["a", "b"] if "a" in table else ["grain", "reference"]].to_numpy()
-    labels = [f"{ArmKey.of(a).titled} \N{MINUS SIGN} {ArmKey.of(b).titled}" for a, b in sides]
-    if "interval" in table and table["interval"].nunique() > 1:
-        labels = [f"{label} ({kind})" for label, kind in zip(labels, table["interval"])]
     ax.axvline(0, color=GREY, linestyle="--")
-    ax.hlines(range(len(table)), table["lower"], table["upper"], color=PALETTE[0])
-    ax.plot(table["diff"], range(len(table)), "o", color=PALETTE[0])
-    thin_ticks(ax, labels, "y", most=40, longest=60)
+    ax.hlines(rows, table["lower"], table["upper"], color=BLUE)
+    ax.plot(table["diff"], rows, "o", color=BLUE)
+    thin_ticks(ax, _contrast_labels(table), "y", most=40, longest=_LONGEST_LABEL)
     ax.set(xlabel="difference in score, with its 95% interval", ylim=(len(table) - 0.5, -0.5))
     return ax
 
 
+def _contrast_labels(table: pd.DataFrame) -> list[str]:
+    if "a" in table:
+        sides = table[["a", "b"]].map(lambda arm: str(ArmKey.of(arm).titled))
+    else:
+        sides = table[["grain", "reference"]]
+    labels = [f"{first} \N{MINUS SIGN} {second}" for first, second in sides.to_numpy()]
+    if "interval" in table and table["interval"].nunique() > 1:
+        return [f"{label} ({kind})" for label, kind in zip(labels, table["interval"])]
+    return labels
+
+
 def curves(table: pd.DataFrame, ax: "Axes | None") -> "Axes":
     """The responses that move most are coloured; of a surface, only the one that moves most."""
-    ax, names = new_axes(ax), [*table.attrs.get("predictors", ()), "value", "value2"]
-    by_variable = table.groupby("variable", sort=False)
-    moving = list(by_variable["prediction"].agg(np.ptp).nlargest(len(PALETTE) - 1).index)
-    ax.set_xlabel(plain_text(names[0], 60))
-    table = table.assign(
-        **{
-            name: table[name].map(plain_text)
-            for name in ("value", "value2")
-            if name in table and table[name].dtype.kind != "f"
-        }
-    )
+    ax = new_axes(ax)
+    names = table.attrs.get("predictors", ["value", "value2"])
+    ranges = table.groupby("variable", sort=False)["prediction"].agg(np.ptp)
+    moving = list(ranges.nlargest(len(PALETTE) - 1).index)
+    table = _with_plain_levels(table)
+    ax.set_xlabel(plain_text(names[0], _LONGEST_LABEL))
     if "value2" in table:
-        grid = table[table["variable"] == moving[0]].pivot(
-            index="value2", columns="value", values="prediction"
-        )
-        mesh = ax.pcolormesh(
-            list(grid.columns), list(grid.index), grid.to_numpy(), cmap="cividis", rasterized=True
-        )
-        ax.figure.colorbar(mesh, ax=ax, label=f"prediction of {plain_text(moving[0])}")
-        ax.set_ylabel(plain_text(names[1], 60))
+        _draw_surface(ax, table, moving[0])
+        ax.set_ylabel(plain_text(names[-1], _LONGEST_LABEL))
         return ax
-    form = "-" if table["value"].dtype.kind == "f" else "o"
-    for variable, own in table.groupby("variable", sort=False):
-        if variable in moving:
-            colour = PALETTE[moving.index(variable)]
-            ax.plot(own["value"], own["prediction"], form, color=colour, label=plain_text(variable))
-        else:
-            ax.plot(
-                own["value"],
-                own["prediction"],
-                form,
-                color=GREY,
-                linewidth=0.6,
-                alpha=0.5,
-                zorder=1,
-            )
+    _draw_lines(ax, table, moving)
     ax.set_ylabel("prediction")
     return legend(ax)
 
 
-def inflation(table: pd.DataFrame, ax: "Axes | None") -> "Axes":
-    ax, table = new_axes(ax), table.sort_values("skill")
-    ax.axline((0.5, 0.5), slope=1, color=GREY, linestyle="--", label="no inflation")
-    ax.fill_between(
-        table["skill"], table["lower"], table["upper"], color=PALETTE[0], alpha=0.2, linewidth=0
+def _with_plain_levels(table: pd.DataFrame) -> pd.DataFrame:
+    """A categorical predictor's levels become ticks, and so need the care that labels do."""
+    table = table.copy()
+    for name in ("value", "value2"):
+        if name in table and table[name].dtype.kind != "f":
+            table[name] = table[name].map(plain_text)
+    return table
+
+
+def _draw_surface(ax: "Axes", table: pd.DataFrame, variable: str) -> None:
+    own = table[table["variable"] == variable]
+    grid = own.pivot(index="value2", columns="value", values="prediction")
+    mesh = ax.pcolormesh(
+        list(grid.columns), list(grid.index), grid.to_numpy(), cmap="cividis", rasterized=True
     )
-    ax.plot(table["skill"], table["reported"], "o-", color=PALETTE[0], label="this design")
+    ax.figure.colorbar(mesh, ax=ax, label=f"prediction of {plain_text(variable)}")
+
+
+def _draw_lines(ax: "Axes", table: pd.DataFrame, coloured: list[object]) -> None:
+    form = "-" if table["value"].dtype.kind == "f" else "o"
+    for variable, own in table.groupby("variable", sort=False):
+        curve = (own["value"], own["prediction"], form)
+        if variable in coloured:
+            colour = PALETTE[coloured.index(variable)]
+            ax.plot(*curve, color=colour, label=plain_text(variable))
+        else:
+            ax.plot(*curve, color=GREY, linewidth=0.6, alpha=0.5, zorder=1)
+
+
+def inflation(table: pd.DataFrame, ax: "Axes | None") -> "Axes":
+    ax = new_axes(ax)
+    table = table.sort_values("skill")
+    skill = table["skill"]
+    ax.axline((0.5, 0.5), slope=1, color=GREY, linestyle="--", label="no inflation")
+    ax.fill_between(skill, table["lower"], table["upper"], color=BLUE, alpha=0.2, linewidth=0)
+    ax.plot(skill, table["reported"], "o-", color=BLUE, label="this design")
     ax.set(xlabel="true skill", ylabel="TSS as reported")
     return legend(ax)

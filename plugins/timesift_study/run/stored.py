@@ -3,7 +3,8 @@
 from typing import Any
 
 from timesift_core.contracts import Stored
-from timesift_study.run.result import Run, Settings
+from timesift_study.run.result import Run
+from timesift_study.run.settings import Settings
 
 
 def _load_run(fields: dict[str, Any]) -> Run:

@@ -1,0 +1,133 @@
+"""What a run found: its figures and tables, before they are put into words."""
+
+import attrs
+import numpy as np
+import pandas as pd
+
+from timesift_core.contracts import merit
+from timesift_core.data import (
+    ArmKey,
+    Array,
+    ByArm,
+    Cells,
+    Column,
+    Folds,
+    by_arm,
+    check_choice,
+    finite_mean,
+)
+from timesift_core.engine import Arm, Fit
+from timesift_core.procedures import Ladder, Stack
+from timesift_records.api import Recipe, problem_table
+from timesift_study.run.settings import Settings
+
+ENSEMBLE = ArmKey("ensemble", "ensemble")
+
+
+@attrs.frozen(eq=False, repr=False, kw_only=True)
+class Findings:
+    """The fields of a `Run`, which describes them, and what is read straight off them."""
+
+    ladder: Ladder
+    recipe: Recipe
+    settings: Settings
+    choice: str
+    stack: Stack | None
+    models: ByArm[Fit] = attrs.field(converter=by_arm)
+    skipped: ByArm[str] = attrs.field(converter=by_arm)
+    procedure: Ladder | None = None
+    estimate: pd.DataFrame | None = None
+    selected: pd.DataFrame | None = None
+    inner: pd.DataFrame | None = None
+    fold_weights: pd.DataFrame | None = None
+    chance: float | None = None
+
+    @property
+    def folds(self) -> Folds:
+        return self.ladder.folds
+
+    @property
+    def cells(self) -> Cells:
+        return self.ladder.cells
+
+    @property
+    def metric(self) -> str:
+        return self.ladder.metric
+
+    @property
+    def response(self) -> str:
+        return self.ladder.response
+
+    @property
+    def chosen_arm(self) -> Arm:
+        return self.ladder.arms[self.choice]
+
+    @property
+    def repairs(self) -> pd.DataFrame:
+        """Everything that was repaired, left out or noted in the record."""
+        return problem_table(self.recipe.repairs)
+
+    @property
+    def oof(self) -> ByArm[pd.DataFrame]:
+        """Each candidate's held-out predictions, as a table indexed by target."""
+        y = self.ladder.design.y
+        axis = self.recipe.id if self.recipe.by_id else "target"
+        predictions = self.ladder.predictions
+        return by_arm(
+            {name.titled: y.label(values).rename_axis(axis) for name, values in predictions.items()}
+        )
+
+    @property
+    def weights(self) -> ByArm[float] | None:
+        """The ensemble's weights on all targets."""
+        if self.stack is None:
+            return None
+        return by_arm({name.titled: weight for name, weight in self.stack.weights.items()})
+
+    @property
+    def candidates(self) -> pd.DataFrame:
+        """A row per candidate: its size, its level, and on how many responses it `won`."""
+        levels = self.ladder.levels
+        winners = best_by_response(self.ladder)
+        return pd.DataFrame(
+            {
+                "candidate": arm.title,
+                "grain": arm.grain,
+                "learner": arm.label,
+                "bins": len(arm.x.bins),
+                "channels": len(arm.x.channels),
+                "score": levels[name],
+                "won": winners.count(name),
+                "multi": arm.learner.multi,
+            }
+            for name, arm in self.ladder.arms.items()
+        )
+
+    def summary(self) -> pd.DataFrame:
+        """A row per candidate with its level. `best` marks each learner's best grain."""
+        return self.ladder.summary()
+
+    def headline(self, arm: str = "selected") -> Column | None:
+        """The row of `estimate` for the run's own metric and the default interval."""
+        if self.estimate is None:
+            return None
+        check_choice("arm", arm, self.estimate["arm"].unique())
+        rows = self.estimate.set_index(["arm", "metric", "interval"]).sort_index()
+        return rows.loc[[(arm, self.metric, "shared_units")]].iloc[0]
+
+    @property
+    def beats_chance(self) -> bool | None:
+        """Whether the procedure's interval lies wholly on the better side of chance."""
+        row = self.headline()
+        if row is None:
+            return None
+        margins = [row["lower"] - self.chance, row["upper"] - self.chance]
+        return bool((merit(self.ladder.scorer, margins) > 1e-9).all())
+
+
+def best_by_response(ladder: Ladder) -> list[ArmKey | None]:
+    """The arm that scores best on each response; None where none has a score."""
+    names = list(ladder.scores)
+    means = [finite_mean(scores, axis=1) for scores in ladder.scores.values()]
+    merits: Array = merit(ladder.scorer, means)
+    return [names[np.nanargmax(own)] if np.isfinite(own).any() else None for own in merits.T]

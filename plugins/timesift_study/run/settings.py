@@ -1,0 +1,26 @@
+"""What a run was asked to do, beyond its data and learners."""
+
+import attrs
+
+from timesift_core.contracts import TrainControl
+from timesift_core.procedures import ensemble
+
+
+@attrs.frozen(eq=False)
+class Settings:
+    """Enough to repeat a run's search, and to write its methods.
+
+    Attributes:
+        resampling: The kind of folds, in a word: "random", "grouped", "spatial", "given".
+        ensemble: None if none was wanted, or if there was one candidate only.
+        fold_seed: What dealt the folds; None for a fold map, or a scheme that takes no seed.
+    """
+
+    resampling: str
+    n_inner: int | None
+    choose: str
+    ensemble: ensemble | None
+    control: TrainControl
+    seed: int
+    fold_seed: int | None
+    versions: dict[str, str]
