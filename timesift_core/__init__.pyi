@@ -1,5 +1,5 @@
 # The public names. Each is imported on first use.
-from timesift_records.calendars.representations import (
+from timesift_records.calendars.sift import (
     grain,
     grains,
     lookback,
@@ -8,16 +8,15 @@ from timesift_records.calendars.representations import (
     native,
 )
 from timesift_records.cleaning.problems import RecordError
-from timesift_records.cleaning.rules import Rules
 from timesift_records.files.dates import as_times
-from timesift_records.files.fold_files import read_folds
+from timesift_records.files.fold_maps import read_folds, write_folds
 from timesift_records.files.logger_exports import read_loggers
-from timesift_records.files.tables import read_table
-from timesift_records.files.writing import write_folds, write_table
+from timesift_records.files.tables import read_table, write_table
 from timesift_records.files.zones import as_zone
 from timesift_records.matrices.channels import bind_channels, calendar_channels
 from timesift_records.matrices.check import RecordCheck, check_records
-from timesift_records.matrices.matrices import grain_matrix, lookback_matrix
+from timesift_records.matrices.from_readings import grain_matrix, lookback_matrix
+from timesift_records.reading.rules import Rules
 from timesift_records.simulate import Simulation, simulate_records
 from timesift_study.explain.curves import response_curve
 from timesift_study.explain.inflation import implied_skill, tss_inflation

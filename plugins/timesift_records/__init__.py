@@ -19,7 +19,7 @@ def timesift_stored() -> Iterable["ts.Stored"]:
 
 
 @ts.hookimpl
-def timesift_checks(kind: str, plugin: Any) -> Iterable[Callable[[Any], None]]:
+def timesift_checks(kind: str, plugin: object) -> Iterable[Callable[[Any], None]]:
     from timesift_records.statistic_checks import check_bins_independent, check_one_value_per_bin
 
     return [check_one_value_per_bin, check_bins_independent] if kind == "statistic" else []

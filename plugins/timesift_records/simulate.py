@@ -11,11 +11,20 @@ from timesift_records.calendars.grains import clock_edges
 from timesift_records.calendars.layout import check_size
 from timesift_records.files.dates import as_times
 
-_MECHANISMS: dict[str, tuple[str, Array] | None] = {
+
+@attrs.frozen(eq=False)
+class _Mechanism:
+    """A driver weighs consecutive bins of this grain in this proportion."""
+
+    grain: str
+    shape: Array
+
+
+_MECHANISMS = {
     "none": None,
-    "event": ("day", np.ones(3)),
-    "season": ("season", np.ones(1)),
-    "lag": ("week", np.exp(-np.arange(4.0))),
+    "event": _Mechanism("day", np.ones(3)),
+    "season": _Mechanism("season", np.ones(1)),
+    "lag": _Mechanism("week", np.exp(-np.arange(4.0))),
 }
 
 
@@ -72,37 +81,49 @@ def simulate_records(
     """Draw a record whose responses depend on it at one known grain.
 
     Args:
+        n: The number of units.
         mechanism: "event" (three days), "lag" (four decaying weeks), "season", or "none".
+        variables: The number of responses.
+        prevalence: The expected share of units at which each is present.
         auc: The AUC of the driver itself, which is the ceiling for any learner.
+        from_: When the record starts. It lasts `days`, with a reading every `step_hours`.
         seasonal: The amplitude of the yearly cycle that all units share.
         offset_sd: The spread of the units' constant offsets.
         anomaly_sd: The spread of each unit's own weather, which fades over `anomaly_days`.
         offset_effect: How much of the offset enters the driver.
+        sensor_sd: The noise of each reading.
+        year_start: The month and day that seasons count from.
+        seed: Fixes the random numbers.
         draw: Another draw gives new units from the same population.
+
+    Returns:
+        The readings, the responses and the truth behind them.
+
+    Examples:
+        >>> sim = ts.simulate_records(20, "lag", variables=2, days=60, step_hours=24)
+        >>> sim.grain, sim.readings.shape, sim.y.shape
+        ('week', (1200, 3), (20, 2))
     """
     design = dict(locals())
     _check(design)
     step = np.timedelta64(round(step_hours * 3600e6), "us")
     count = int(np.timedelta64(round(days * 86400e6), "us") // step)
     check_size("native", count, n)
-    times = as_times(pd.Series([from_], name="from_")).tz_localize(None).to_numpy("M8[us]")[0]
-    times = times + step * np.arange(count)
+    start = as_times(pd.Series([from_], name="from_")).tz_localize(None).to_numpy("M8[us]")[0]
+    times = start + step * np.arange(count)
     rng = np.random.default_rng([seed, draw])
     memory = np.exp(-step_hours / 24 / anomaly_days)
-
-    anomaly = rng.standard_normal((count, n))
-    anomaly[1:] *= np.sqrt(1 - memory**2)
-    for at in range(1, count):
-        anomaly[at] += memory * anomaly[at - 1]
+    anomaly = _fading_noise(rng, count, n, memory)
     anomaly *= anomaly_sd
     offset = rng.normal(0, offset_sd, n)
 
     planted = _MECHANISMS[mechanism]
     if planted is None:
-        weights, driver = np.zeros((count, variables)), rng.standard_normal((n, variables))
+        weights = np.zeros((count, variables))
+        driver = rng.standard_normal((n, variables))
         design.update(bins=None, anchor=None, sigma=np.ones(variables))
     else:
-        weights, anchors, bins = _weights(times, step, *planted, year_start, variables)
+        weights, anchors, bins = _weights(times, step, planted, year_start, variables)
         variance = anomaly_sd**2 * _anomaly_variance(weights, memory)
         sigma = np.sqrt(variance + (offset_effect * offset_sd) ** 2)
         driver = (anomaly.T @ weights + offset_effect * offset[:, None]) / sigma
@@ -116,10 +137,27 @@ def simulate_records(
     reading += anomaly
     reading += seasonal * np.cos(2 * np.pi * elapsed / 365.25)[:, None]
     units = pd.Index([f"d{draw:03}u{unit + 1:05}" for unit in range(n)], name="unit")
-    columns = {"unit": units.take(np.tile(np.arange(n), count)), "time": np.repeat(times, n)}
-    readings = pd.DataFrame({**columns, "reading": reading.ravel()}, copy=False)
     y = pd.DataFrame(present.astype(int), units, [f"v{at + 1:02}" for at in range(variables)])
-    return Simulation(readings, y, driver, planted and planted[0], weights, design)
+    grain = planted.grain if planted else None
+    return Simulation(_long_table(units, times, reading), y, driver, grain, weights, design)
+
+
+def _fading_noise(rng: np.random.Generator, count: int, units: int, memory: float) -> Array:
+    """[time, unit] AR(1) series of unit variance."""
+    noise = rng.standard_normal((count, units))
+    noise[1:] *= np.sqrt(1 - memory**2)
+    for at in range(1, count):
+        noise[at] += memory * noise[at - 1]
+    return noise
+
+
+def _long_table(units: "pd.Index[str]", times: Array, reading: Array) -> pd.DataFrame:
+    columns = {
+        "unit": units.take(np.tile(np.arange(len(units)), len(times))),
+        "time": np.repeat(times, len(units)),
+        "reading": reading.ravel(),
+    }
+    return pd.DataFrame(columns, copy=False)
 
 
 def _check(design: dict[str, Any]) -> None:
@@ -136,8 +174,11 @@ def _check(design: dict[str, Any]) -> None:
 
 
 def _weights(
-    times: Array, step: Any, grain: str, shape: Array, year_start: str, variables: int
+    times: Array, step: np.timedelta64, planted: _Mechanism, year_start: str, variables: int
 ) -> tuple[Array, Array, int]:
+    """[time, variable] weights, the first bin that each variable reads, and the number of bins."""
+    grain = planted.grain
+    shape = planted.shape
     edges = clock_edges(grain, times[0], times[-1], year_start)
     complete = np.flatnonzero((edges[:-1] >= times[0]) & (edges[1:] <= times[-1] + step))
     positions = complete[: max(0, len(complete) - len(shape) + 1)]

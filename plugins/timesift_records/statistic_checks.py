@@ -6,14 +6,13 @@ import pandas as pd
 from timesift_core.contracts import Statistic
 from timesift_core.data import Array, TimesiftError
 from timesift_core.testing import ConformanceError
-from timesift_records.matrices.matrices import grain_matrix
+from timesift_records.matrices.from_readings import grain_matrix
 
 
 def _readings() -> pd.DataFrame:
     times = pd.date_range("2021-01-04", periods=21 * 8, freq="3h")
-    table = pd.MultiIndex.from_product([list("abc"), times], names=["id", "time"]).to_frame(
-        index=False
-    )
+    index = pd.MultiIndex.from_product([list("abc"), times], names=["id", "time"])
+    table = index.to_frame(index=False)
     return table.assign(value=np.random.default_rng(0).normal(2, 5, len(table)))
 
 

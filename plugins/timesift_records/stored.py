@@ -8,9 +8,9 @@ from timesift_core.contracts import Saving, Stored, settings_of
 from timesift_core.data import Array, TimesiftError
 from timesift_records.calendars.representations import Grain, Lookback, Multigrain
 from timesift_records.cleaning.problems import Problem
-from timesift_records.cleaning.record import Rules
 from timesift_records.matrices.build import Period
 from timesift_records.matrices.recipe import Recipe
+from timesift_records.reading.rules import Rules
 
 
 def _dump_rules(rules: Rules, saving: Saving) -> dict[str, Any]:

@@ -1,20 +1,22 @@
 """Calendar grains: bins on the local clock that all units share."""
 
+import contextlib
 import datetime
 import re
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 
-from timesift_core.data import Array, TimesiftError
+from timesift_core.data import Array, Column, TimesiftError
+from timesift_records.calendars.durations import duration
 from timesift_records.calendars.layout import MAX_BINS, Layout, check_size
 from timesift_records.cleaning.record import Record
+from timesift_records.files.faults import is_machine_fault
 from timesift_records.files.zones import DAY, from_clock, instant_labels, to_clock
 
-Calendar: TypeAlias = Callable[[Array], ArrayLike]
+Calendar: TypeAlias = Callable[[Array], Array | pd.DatetimeIndex | Column]
 """Gives each local time the start of its bin."""
 GrainLike: TypeAlias = str | Calendar
 """A grain's name, a length such as "10 days", or a calendar of one's own."""
@@ -23,32 +25,22 @@ GRAINS = ("native", "halfday", "day", "week", "month", "season", "year")
 MONTHS = {"month": 1, "season": 3, "year": 12}
 _STEPS = {"halfday": DAY // 2, "day": DAY, "week": 7 * DAY}
 _MONDAY = 4 * DAY
-_UNITS = {"minute": 1 / 1440, "hour": 1 / 24, "day": 1, "week": 7, "month": 30, "year": 365}
-_UNITS |= {"min": 1 / 1440, "h": 1 / 24, "d": 1, "w": 7}
 
 
-def month_day(text: Any, what: str = "year_start") -> tuple[int, int]:
+def grains_from(finest: str) -> tuple[str, ...]:
+    """That grain and the coarser ones."""
+    return GRAINS[GRAINS.index(finest) :]
+
+
+def month_day(text: str, what: str = "year_start") -> tuple[int, int]:
     """The month and day in "MM-DD", which must exist in every year."""
-    found = re.fullmatch(r"(\d\d?)-(\d\d?)", str(text))
-    try:
-        date = datetime.date(2001, int(found[1]), int(found[2]))  # type: ignore[index]
-    except (TypeError, ValueError):
-        raise TimesiftError(
-            f"{what} must be a month and day that every year has, like '09-01', not {text!r}."
-        ) from None
-    return date.month, date.day
-
-
-def duration(given: Any, what: str = "length") -> int:
-    """Microseconds from a timedelta, or text such as "10 days". A month is 30 days."""
-    if isinstance(given, datetime.timedelta | np.timedelta64) and given >= np.timedelta64(0):
-        return int(pd.Timedelta(given) // pd.Timedelta(microseconds=1))
-    found = re.fullmatch(r"(\d{1,6}(?:\.\d+)?) ?([a-z]+?)s?", str(given).strip().lower())
-    if not found or found[2] not in _UNITS or float(found[1]) * _UNITS[found[2]] > 365_000:
-        raise TimesiftError(
-            f"The {what} must be a length of time such as '10 days', not {given!r}."
-        )
-    return round(float(found[1]) * _UNITS[found[2]] * DAY)
+    if found := re.fullmatch(r"(\d\d?)-(\d\d?)", str(text)):
+        with contextlib.suppress(ValueError):
+            date = datetime.date(2001, int(found[1]), int(found[2]))
+            return date.month, date.day
+    raise TimesiftError(
+        f"{what} must be a month and day that every year has, like '09-01', not {text!r}."
+    )
 
 
 def fixed_step(grain: str) -> int:
@@ -65,7 +57,9 @@ def on_day(months: Array, day: int) -> Array:
     )
 
 
-def clock_edges(grain: str, first: Any, last: Any, year_start: str = "01-01") -> Array:
+def clock_edges(
+    grain: str, first: np.datetime64, last: np.datetime64, year_start: str = "01-01"
+) -> Array:
     """Local clock times of the bin edges, from at or before `first` to after `last`."""
     month, day = (1, 1) if grain == "month" else month_day(year_start)
     origin = (first.astype("M8[Y]") - 1).astype("M8[M]") + (month - 1)
@@ -73,7 +67,8 @@ def clock_edges(grain: str, first: Any, last: Any, year_start: str = "01-01") ->
         edges = on_day(np.arange(origin, last.astype("M8[M]") + 14, MONTHS[grain]), day)
         edges = edges.astype("M8[us]")
     else:
-        step, anchor = fixed_step(grain), _MONDAY
+        step = fixed_step(grain)
+        anchor = _MONDAY
         if grain not in _STEPS:
             starts = on_day(origin + np.array([0, 12]), day).astype("M8[us]")
             anchor = int(starts[starts <= first][-1].astype(np.int64))
@@ -86,59 +81,69 @@ def clock_edges(grain: str, first: Any, last: Any, year_start: str = "01-01") ->
 
 def day_edges(record: Record) -> Array:
     """The instants of the local midnights around every reading."""
-    first, last = to_clock(record.span[:2], record.zone).astype("M8[D]")
+    first, last = to_clock([record.span.first, record.span.last], record.zone).astype("M8[D]")
     return from_clock(np.arange(first, last + 2), record.zone)
 
 
-def calendar_layout(record: Record, grain: Any, year_start: str, drop_partial: bool) -> Layout:
-    first, last, end = record.span
+def _edges(record: Record, grain: GrainLike, year_start: str) -> Array:
+    if callable(grain):
+        return _custom_edges(record, grain)
     if grain == "native":
-        edges = np.append(record.instants(MAX_BINS), end)
+        edges = np.append(record.instants(MAX_BINS), record.span.end)
         check_size(grain, len(edges) - 1)
-    elif callable(grain):
-        edges = _custom_edges(record, grain)
-    else:
-        opens, closes = to_clock([first, last], record.zone)
-        # A day that the clock skipped altogether is no bin.
-        edges = np.unique(from_clock(clock_edges(grain, opens, closes, year_start), record.zone))
-    partial = (edges[:-1] < first) | (edges[1:] > end)
+        return edges
+    first, last = to_clock([record.span.first, record.span.last], record.zone)
+    # A day that the clock skipped altogether is no bin.
+    return np.unique(from_clock(clock_edges(grain, first, last, year_start), record.zone))
+
+
+def calendar_layout(
+    record: Record, grain: GrainLike, year_start: str, drop_partial: bool
+) -> Layout:
+    span = record.span
+    edges = _edges(record, grain, year_start)
+    partial = (edges[:-1] < span.first) | (edges[1:] > span.end)
     if drop_partial:
         if partial.all():
             raise TimesiftError(
                 f"Every bin of grain {getattr(grain, '__name__', grain)!r} reaches outside the "
                 "record. Use partial='keep' or a finer grain."
             )
-        edges, partial = edges[int(partial[0]) : len(edges) - int(partial[-1])], partial[~partial]
+        edges = edges[int(partial[0]) : len(edges) - int(partial[-1])]
+        partial = partial[~partial]
     clock = to_clock(edges, record.zone)
     midnights = from_clock(clock.astype("M8[D]"), record.zone) == edges
     return Layout(
         edges[None],
         instant_labels(edges[:-1], record.zone),
         np.diff(edges) / DAY,
-        whole_days=grain != "native" and bool((midnights | (edges > last)).all()),
+        whole_days=grain != "native" and bool((midnights | (edges > span.last)).all()),
         bin_start=clock[:-1],
         partial=partial,
-        within=(first, end),
+        within=(span.first, span.end),
         instants=grain == "native",
     )
 
 
-def _custom_edges(record: Record, calendar: Callable[[Array], Any]) -> Array:
-    """Edges from a function of local times. One more call finds whether the last bin is whole."""
-    instants = record.instants(100 * MAX_BINS)
-
-    def starts(moments: Array) -> Array:
-        clock = to_clock(moments, record.zone)
+def bin_starts(calendar: Calendar, clock: Array) -> Array:
+    """What a custom calendar gives these local times."""
+    try:
         found = pd.DatetimeIndex(calendar(clock)).tz_localize(None).to_numpy("M8[us]")
         if found.shape != clock.shape or not (found <= clock).all():
             raise ValueError("it must give each time the start of its bin, which is no later")
-        return from_clock(found, record.zone)
-
-    end = record.span[2]
-    try:
-        opened = starts(np.append(instants, end))
     except Exception as error:
+        if is_machine_fault(error):
+            raise
         raise TimesiftError(f"The custom calendar failed: {error}") from error
+    return found
+
+
+def _custom_edges(record: Record, calendar: Calendar) -> Array:
+    """The calendar is also asked about the record's end, to find whether the last bin is whole."""
+    instants = record.instants(100 * MAX_BINS)
+    end = record.span.end
+    clock = to_clock(np.append(instants, end), record.zone)
+    opened = from_clock(bin_starts(calendar, clock), record.zone)
     moved = np.flatnonzero(np.diff(opened[:-1]))
     if (opened[moved + 1] <= instants[moved]).any():
         raise TimesiftError("The custom calendar's bins overlap. Each must be one stretch of time.")

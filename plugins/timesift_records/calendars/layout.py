@@ -17,6 +17,10 @@ class Rows:
     unit: Array
     at: Array | None = None
 
+    @classmethod
+    def per_unit(cls, units: tuple[str, ...]) -> "Rows":
+        return cls(units, np.arange(len(units)))
+
     def take(self, rows: Array) -> "Rows":
         at = None if self.at is None else self.at[rows]
         return Rows(tuple(self.names[row] for row in rows), self.unit[rows], at)
@@ -43,12 +47,15 @@ class Layout:
     instants: bool = False
 
     def row_edges(self, rows: Array) -> Array:
-        return np.ascontiguousarray(self.edges[rows if len(self.edges) > 1 else 0 * rows])
+        return np.ascontiguousarray(self.edges[self._edge_rows(rows)])
 
     def spans(self, rows: Array) -> Array:
         """Each row's [opening, closing] instant of the time that it must cover."""
-        ends = self.edges[:, [0, -1]][rows if len(self.edges) > 1 else 0 * rows]
+        ends = self.edges[:, [0, -1]][self._edge_rows(rows)]
         return ends if self.within is None else np.asarray(ends.clip(*self.within))
+
+    def _edge_rows(self, rows: Array) -> Array:
+        return rows if len(self.edges) > 1 else np.zeros_like(rows)
 
 
 def check_size(grain: str, bins: int, rows: int = 1, channels: int = 1) -> None:

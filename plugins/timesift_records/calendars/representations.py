@@ -1,43 +1,53 @@
-"""The ways of reading a record that a run compares."""
+"""The ways of reading a record that a run compares, and the names that they go by."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import TypeAlias, TypeVar
 
 import attrs
+import numpy as np
 
-from timesift_core.contracts import Statistic, label_of, setting
+from timesift_core.contracts import Statistic, setting
 from timesift_core.data import Array, TimesiftError, TimesiftMatrix, as_list, check_choice
-from timesift_core.registry import as_statistic
-from timesift_records.calendars.dated import (
-    duration_text,
-    lookback_layout,
-    recurring_layout,
-    recurring_template,
-)
+from timesift_records.calendars.durations import duration_text
 from timesift_records.calendars.grains import (
     GRAINS,
+    MONTHS,
+    Calendar,
     GrainLike,
+    bin_starts,
     calendar_layout,
-    duration,
+    clock_edges,
     fixed_step,
     month_day,
 )
 from timesift_records.calendars.layout import Layout, Rows
+from timesift_records.calendars.lookbacks import lookback_layout
+from timesift_records.calendars.recurring import (
+    recurring_labels,
+    recurring_layout,
+    recurring_template,
+)
+from timesift_records.calendars.statistics import (
+    as_statistics,
+    has_statistics,
+    numbered,
+    same_statistics,
+    statistic_names,
+)
 from timesift_records.cleaning.record import Record
 from timesift_records.files.zones import DAY
 
 AUTO = "auto"
+RecurringLike: TypeAlias = bool | Sequence[str] | None
+"""True for the whole year, or its part between two days such as ("11-01", "04-30")."""
+
+_Kind = TypeVar("_Kind", bound="Representation")
+_BY_STATE = attrs.cmp_using(eq=same_statistics)
 
 
-def as_statistics(stats: Any) -> tuple[Statistic, ...]:
-    resolved = {label_of(each): each for each in map(as_statistic, as_list(stats))}
-    if not resolved:
-        raise TimesiftError("Name at least one statistic, such as stats='mean'.")
-    return tuple(resolved.values())
-
-
-def _as_span(recurring: Any) -> Any:
+def _as_span(recurring: RecurringLike) -> bool | tuple[str, ...]:
     if isinstance(recurring, list | tuple) and len(recurring) == 2:
         return tuple(recurring)
     if recurring not in (True, False, None):
@@ -51,18 +61,21 @@ def _as_span(recurring: Any) -> Any:
 class Grain:
     """A record binned on a calendar."""
 
-    grain: Any
-    stats: tuple[Statistic, ...] = attrs.field(default="mean", converter=as_statistics)
+    grain: GrainLike
+    stats: tuple[Statistic, ...] = attrs.field(
+        default="mean", converter=as_statistics, eq=_BY_STATE, hash=False
+    )
     year_start: str = "01-01"
     partial: str = setting("keep", among=("keep", "drop"))
-    recurring: Any = attrs.field(default=False, converter=_as_span)
+    recurring: bool | tuple[str, ...] = attrs.field(default=False, converter=_as_span)
 
     def __attrs_post_init__(self) -> None:
         month_day(self.year_start)
-        if str(self.grain)[:1].isdigit():
-            fixed_step(self.grain)
-        elif not callable(self.grain):
-            check_choice("grain", self.grain, (*GRAINS, AUTO))
+        if not callable(self.grain):
+            if str(self.grain)[:1].isdigit():
+                fixed_step(self.grain)
+            else:
+                check_choice("grain", self.grain, (*GRAINS, AUTO))
         if self.recurring and self.grain != AUTO:
             self._template()
 
@@ -76,22 +89,53 @@ class Grain:
         return bool(self.recurring)
 
     def describes(self, x: TimesiftMatrix) -> bool:
-        return _describes(self.label, self.stats, x)
+        if not has_statistics(x, self.stats):
+            return False
+        label = _label_in(x.grain, self.stats)
+        if self.grain == AUTO:
+            return label in GRAINS or x.bin_start is not None
+        return label == self.label and self._gives_bins(x)
+
+    def _gives_bins(self, x: TimesiftMatrix) -> bool:
+        """Tells apart the grains that share a label, as far as the matrix shows its calendar."""
+        if x.bin_start is None or x.bin_days is None:
+            return True
+        if self.recurring:
+            return set(x.bins) <= set(recurring_labels(self._template()))
+        if re.fullmatch(r"\d\d-\d\d", x.bins[0]):
+            return False
+        if self.partial == "drop" and x.bin_partial is not None and x.bin_partial.any():
+            return False
+        if callable(self.grain):
+            return _follows(self.grain, x.bin_start, x.bin_days)
+        if self.grain in MONTHS:
+            edges = clock_edges(self.grain, x.bin_start[0], x.bin_start[-1], self.year_start)
+            return bool(np.isin(x.bin_start.astype("M8[D]"), edges.astype("M8[D]")).all())
+        return True
 
     def _template(self) -> Array:
-        opens, closes = (self.year_start, None) if self.recurring is True else self.recurring
-        return recurring_template(self.grain, opens, closes)
+        if isinstance(self.recurring, tuple):
+            opens, closes = self.recurring
+            return recurring_template(self.grain, opens, closes)
+        return recurring_template(self.grain, self.year_start, None)
 
     def layout(self, record: Record, rows: Rows) -> Layout:
         if self.recurring:
             return recurring_layout(record, rows, self._template())
-        if rows.at is not None and rows.at.min() < record.span[1]:
+        if rows.at is not None and rows.at.min() < record.span.last:
             raise TimesiftError(
                 f"Grain {self.label!r} reads the whole record, which runs past the time of target "
                 f"{rows.names[int(rows.at.argmin())]!r}. Use recurring=True or lookbacks, which "
                 "end by each target's time."
             )
         return calendar_layout(record, self.grain, self.year_start, self.partial == "drop")
+
+
+def _follows(calendar: Calendar, starts: Array, days: Array) -> bool:
+    """Whether the calendar opens a bin at each start, and is still in it halfway through."""
+    middles = starts + (days * DAY / 2).astype("m8[us]")
+    found = bin_starts(calendar, np.column_stack([starts, middles]).ravel())
+    return bool((found == starts.repeat(2)).all())
 
 
 @attrs.frozen
@@ -101,17 +145,20 @@ class Lookback:
     span: int = setting(DAY, 1)
     lag: int = 0
     bins: int = setting(1, 1)
-    stats: tuple[Statistic, ...] = attrs.field(default="mean", converter=as_statistics)
+    stats: tuple[Statistic, ...] = attrs.field(
+        default="mean", converter=as_statistics, eq=_BY_STATE, hash=False
+    )
 
     dated = True
 
     @property
     def label(self) -> str:
         lag = f" lag {duration_text(self.lag)}" if self.lag else ""
-        return f"last {duration_text(self.span)}{lag}{f' in {self.bins}' * (self.bins > 1)}"
+        bins = f" in {self.bins}" if self.bins > 1 else ""
+        return f"last {duration_text(self.span)}{lag}{bins}"
 
     def describes(self, x: TimesiftMatrix) -> bool:
-        return _describes(self.label, self.stats, x)
+        return _label_in(x.grain, self.stats) == self.label and has_statistics(x, self.stats)
 
     def layout(self, record: Record, rows: Rows) -> Layout:
         return lookback_layout(record, rows, self.span, self.lag, self.bins)
@@ -127,12 +174,25 @@ class Multigrain:
     def label(self) -> str:
         return "multigrain"
 
+    @property
+    def stats(self) -> tuple[Statistic, ...]:
+        return self.parts[0].stats
+
+    @property
+    def part_names(self) -> list[str]:
+        """What stands before the labels of each part's bins."""
+        distinct = _distinct(self.parts)
+        names = numbered(part.label for part in distinct)
+        return [names[distinct.index(part)] for part in self.parts]
+
     def describes(self, x: TimesiftMatrix) -> bool:
-        return _describes(self.label, self.parts[0].stats, x)
-
-
-def _describes(label: str, stats: Sequence[Statistic], x: TimesiftMatrix) -> bool:
-    return x.grain == label
+        if _label_in(x.grain, self.stats) != self.label or not has_statistics(x, self.stats):
+            return False
+        found = {label.rpartition(" ")[0] for label in x.bins}
+        named = set(self.part_names)
+        if AUTO in named:
+            return named - {AUTO} <= found <= named | set(GRAINS)
+        return found == named
 
 
 Representation = Grain | Lookback | Multigrain
@@ -140,39 +200,7 @@ SiftLike: TypeAlias = GrainLike | Representation | Sequence["SiftLike"]
 """What a run compares: a grain, a representation, or a list of either."""
 
 
-def grain(grain: Any, stats: Any = "mean", year_start: str = "01-01", **options: Any) -> Grain:
-    """One calendar grain. The arguments are those of `grain_matrix`."""
-    return Grain(grain, stats, year_start, **options)
-
-
-def grains(
-    *names: Any, stats: Any = "mean", year_start: str = "01-01", **options: Any
-) -> tuple[Grain, ...]:
-    """Several grains. "auto" stands for all that give the record at least two bins."""
-    return tuple(Grain(name, stats, year_start, **options) for name in as_list(names or AUTO))
-
-
-def native(stats: Any = "mean") -> Grain:
-    """The record unreduced: a bin for each instant."""
-    return Grain("native", stats)
-
-
-def multigrain(names: Any = AUTO, *more: Any, **options: Any) -> Multigrain:
-    """The bins of several grains as one candidate. `options` are those of `grains`."""
-    return Multigrain(grains(names, *more, **options))
-
-
-def lookback(span: Any, lag: Any = "0 days", bins: int = 1, stats: Any = "mean") -> Lookback:
-    """The `span` that ends `lag` before each target's time, in `bins` equal parts."""
-    return Lookback(duration(span, "span"), duration(lag, "lag"), bins, stats)
-
-
-def lookbacks(*spans: Any, **options: Any) -> tuple[Lookback, ...]:
-    """A lookback for each span. `options` are those of `lookback`."""
-    return tuple(lookback(span, **options) for span in as_list(spans))
-
-
-def as_representations(given: Any) -> list[Representation]:
+def as_representations(given: SiftLike) -> list[Representation]:
     return [each if isinstance(each, Representation) else Grain(each) for each in as_list(given)]
 
 
@@ -181,11 +209,29 @@ def parts_of(representation: Representation) -> Sequence[Grain | Lookback]:
 
 
 def labelled(representations: Sequence[Representation]) -> dict[str, Representation]:
-    """Distinct representations by name; those that share one add their statistics to it."""
-    distinct = list(dict.fromkeys(representations))
-    counts, named = Counter(each.label for each in distinct), dict[str, Representation]()
+    """Distinct representations by name. Those that share one add their statistics, or a number."""
+    distinct = _distinct(representations)
+    counts = Counter(each.label for each in distinct)
+    named: dict[str, Representation] = {}
     for each in distinct:
-        stats = "+".join(label_of(stat) for stat in parts_of(each)[0].stats)
+        stats = _joined_names(each.stats)
         name = each.label if counts[each.label] == 1 or stats == "mean" else f"{each.label} {stats}"
         named[f"{name} #{len(named) + 1}" if name in named else name] = each
     return named
+
+
+def _label_in(name: str, stats: Sequence[Statistic]) -> str:
+    """The label in a name that `labelled` gave."""
+    suffix = f" {_joined_names(stats)}"
+    if not name.endswith(suffix):
+        name = re.sub(r" #\d+$", "", name)
+    return name.removesuffix(suffix)
+
+
+def _joined_names(stats: Sequence[Statistic]) -> str:
+    return "+".join(statistic_names(stats))
+
+
+def _distinct(representations: Sequence[_Kind]) -> list[_Kind]:
+    """Compared, not hashed: a custom calendar may be unhashable."""
+    return [each for at, each in enumerate(representations) if each not in representations[:at]]

@@ -5,17 +5,51 @@ from after its own time; a gap at a unit's very start borrows the first weeks th
 read.
 """
 
+from typing import NamedTuple
+
 import attrs
 import numpy as np
 
 from timesift_core.data import Array, counted
 from timesift_records.cleaning.problems import Problem
-from timesift_records.cleaning.record import Record
+from timesift_records.cleaning.record import Piece, Record
 from timesift_records.cleaning.series import Series
 from timesift_records.files.zones import DAY, instant_labels
 
 _MEMORY = 30 * DAY
 _MOST_CELLS = 100_000_000
+_SECOND = 1_000_000
+
+
+@attrs.frozen(eq=False)
+class Needs:
+    """What to fill: an entry for each span that a target reads.
+
+    Attributes:
+        units: The position in the record of the span's unit.
+        horizons: The instant past which nothing may be borrowed.
+    """
+
+    units: Array
+    opens: Array
+    closes: Array
+    horizons: Array
+
+    def of(self, unit: int) -> "Needs":
+        own = self.units == unit
+        return Needs(self.units[own], self.opens[own], self.closes[own], self.horizons[own])
+
+    @property
+    def reach(self) -> tuple[int, int]:
+        """The first and last instant of any span."""
+        edges = np.append(self.opens, self.closes)
+        return int(edges.min()), int(edges.max())
+
+
+class _Readings(NamedTuple):
+    time: Array
+    value: Array
+    weight: Array
 
 
 @attrs.frozen(eq=False)
@@ -29,25 +63,85 @@ class _Estimates:
     limits: tuple[float, float]
 
     def at(self, unit: int, times: Array, horizon: int) -> Array:
-        slots, last = (times - self.origin) // self.step, len(self.common) - 1
+        slots = (times - self.origin) // self.step
+        last = len(self.common) - 1
         offsets = self.offset[slots.clip(0, last), unit]
         if np.isnan(offsets).any():
             first = int(np.isfinite(self.offset[:, unit]).argmax())
-            settled = min(
-                first + _MEMORY // self.step, (horizon - self.origin) // self.step - 1, last
-            )
+            readable = (horizon - self.origin) // self.step - 1
+            settled = min(first + _MEMORY // self.step, readable, last)
             offsets = np.where(np.isnan(offsets), self.offset[max(settled, 0), unit], offsets)
         estimates = (self.common[slots.clip(0, last)] + offsets).clip(*self.limits)
         return np.where((slots >= 0) & (slots <= last), estimates, np.nan)
 
 
-def _estimates(record: Record, sensor: int, spans: Array) -> _Estimates:
-    from timesift_records.cleaning import kernels
+def fill(record: Record, needs: Needs) -> tuple[Record, list[Problem]]:
+    """The record with estimates in the needed spans, and a note for each unit that got some."""
+    problems: list[Problem] = []
+    by_sensor = []
+    for sensor in range(len(record.sensors)):
+        filler = _Filler(record, sensor, needs, _estimates(record, sensor, needs), problems)
+        by_sensor.append([filler.series(piece) for piece in record.pieces])
+    pieces = [Piece(piece.units, series) for piece, series in zip(record.pieces, zip(*by_sensor))]
+    return attrs.evolve(record, pieces=pieces), record.in_order(problems)
+
+
+@attrs.frozen
+class _Filler:
+    """Fills one sensor, and adds what it did to `problems`."""
+
+    record: Record
+    sensor: int
+    needs: Needs
+    estimates: _Estimates
+    problems: list[Problem]
+
+    def series(self, piece: Piece) -> Series:
+        series = piece.series[self.sensor]
+        arrays = series.time, series.value, series.weight
+        parts = [
+            self._filled(unit, _Readings(*(array[series.span(at)] for array in arrays)))
+            for at, unit in enumerate(piece.units.tolist())
+        ]
+        counts = np.array([len(part.time) for part in parts])
+        stop = counts.cumsum()
+        time, value, weight = (
+            self.record.scratch.keep(np.concatenate(each)) for each in zip(*parts)
+        )
+        return Series(time, value, weight, stop - counts, stop, series.pace)
+
+    def _filled(self, unit: int, own: _Readings) -> _Readings:
+        needs = self.needs.of(unit)
+        if len(own.time) == 0 or len(needs.units) == 0:
+            return own
+        times, weights = _missing(own, needs)
+        values = self.estimates.at(unit, times, int(needs.horizons.min()))
+        known = np.isfinite(values)
+        if not known.any():
+            return own
+        added = _Readings(times[known], values[known], weights[known])
+        self._note(unit, added.time)
+        where = np.searchsorted(own.time, added.time)
+        return _Readings(*(np.insert(old, where, new) for old, new in zip(own, added)))
+
+    def _note(self, unit: int, times: Array) -> None:
+        record = self.record
+        detail = f"{counted(len(times), 'reading')} estimated from the other units"
+        first, last = instant_labels(times[[0, -1]], record.zone)
+        sensor = record.sensors[self.sensor]
+        self.problems.append(
+            Problem("filled", record.units[unit], detail, sensor, first, last, len(times))
+        )
+
+
+def _estimates(record: Record, sensor: int, needs: Needs) -> _Estimates:
+    from timesift_records.cleaning.filling_kernel import track_offsets
 
     sources = [record, record.donors] if record.donors else [record]
-    first = max(min(each.span[0] for each in sources), min(record.span[0], int(spans.min())))
-    last = min(max(each.span[1] for each in sources), max(record.span[1], int(spans.max())))
-    usual = 1_000_000 * round(np.nanmedian(record.intervals[sensor]) * 86_400)
+    opens, closes = needs.reach
+    first = max(min(each.span.first for each in sources), min(record.span.first, opens))
+    last = min(max(each.span.last for each in sources), max(record.span.last, closes))
+    usual = _SECOND * round(np.nanmedian(record.intervals[sensor]) * 86_400)
     units = sum(len(source.units) for source in sources)
     step = max(usual, (last - first) * units // _MOST_CELLS, 1)
     grid = np.full(((last - first) // step + 1, units), np.nan, np.float32)
@@ -58,62 +152,27 @@ def _estimates(record: Record, sensor: int, spans: Array) -> _Estimates:
                 slots = (series.time[series.span(at)] - first) // step
                 grid[slots, base + unit] = series.value[series.span(at)]
     limits = float(np.nanmin(grid)), float(np.nanmax(grid))
-    return _Estimates(first, step, kernels.track_offsets(grid, step / _MEMORY), grid, limits)
+    common = track_offsets(grid, step / _MEMORY)
+    return _Estimates(first, step, common, grid, limits)
 
 
-def _missing(times: Array, weights: Array, spans: Array) -> tuple[Array, Array]:
-    """The times inside `spans` at which the logger should have read, and their weights."""
-    intervals = 1_000_000 * np.maximum(1, np.round(weights.astype(float) * 86_400)).astype(np.int64)
-    counts = np.r_[
-        np.round(np.diff(times) / intervals[:-1]) - 1, (spans.max() - times[-1]) // intervals[-1]
-    ]
-    counts = counts.clip(0).astype(np.int64)
-    source = np.repeat(np.arange(len(times)), counts)
-    after = times[source] + intervals[source] * (
-        np.arange(len(source)) + 1 - (counts.cumsum() - counts)[source]
-    )
-    before = times[0] - intervals[0] * np.arange((times[0] - spans.min()) // intervals[0], 0, -1)
-    due, source = np.r_[before, after], np.r_[np.zeros(len(before), int), source]
-    opened, closed = (np.searchsorted(np.sort(edge), due, side="right") for edge in spans.T)
-    return due[opened > closed], weights[source[opened > closed]]
+def _missing(own: _Readings, needs: Needs) -> tuple[Array, Array]:
+    """The times inside the spans at which the logger should have read, and their weights."""
+    times = own.time
+    opens, closes = needs.reach
+    seconds = np.maximum(1, np.round(own.weight.astype(float) * 86_400))
+    intervals = _SECOND * seconds.astype(np.int64)
 
+    between = np.round(np.diff(times) / intervals[:-1]) - 1
+    missed = np.r_[between, (closes - times[-1]) // intervals[-1]].clip(0).astype(np.int64)
+    follows = np.repeat(np.arange(len(times)), missed)
+    steps_on = np.arange(len(follows)) + 1 - (missed.cumsum() - missed)[follows]
+    after = times[follows] + intervals[follows] * steps_on
+    before = times[0] - intervals[0] * np.arange((times[0] - opens) // intervals[0], 0, -1)
 
-def fill(
-    record: Record, units: Array, spans: Array, horizons: Array
-) -> tuple[Record, list[Problem]]:
-    """Fill each unit within its [opening, closing] `spans`, borrowing nothing past `horizons`."""
-    problems, filled = [], [list(piece.series) for piece in record.pieces]
-    for sensor, name in enumerate(record.sensors):
-        estimates = _estimates(record, sensor, spans)
-        for piece, out in zip(record.pieces, filled):
-            series, parts = piece.series[sensor], []
-            for at, unit in enumerate(piece.units.tolist()):
-                own = [
-                    array[series.span(at)] for array in (series.time, series.value, series.weight)
-                ]
-                if len(own[0]) and (mine := units == unit).any():
-                    times, weights = _missing(own[0], own[2], spans[mine])
-                    values = estimates.at(unit, times, int(horizons[mine].min()))
-                    if (known := np.isfinite(values)).any():
-                        where = np.searchsorted(own[0], times[known])
-                        own = [
-                            np.insert(a, where, b[known])
-                            for a, b in zip(own, (times, values, weights))
-                        ]
-                        detail = f"{counted(known.sum(), 'reading')} estimated from the other units"
-                        first, last = instant_labels(times[known][[0, -1]], record.zone)
-                        problems.append(
-                            Problem(
-                                "filled", record.units[unit], detail, name, first, last, len(where)
-                            )
-                        )
-                parts.append(own)
-            counts = np.array([len(part[0]) for part in parts])
-            time, value, weight = (record.keep(np.concatenate(each)) for each in zip(*parts))
-            out[sensor] = Series(
-                time, value, weight, counts.cumsum() - counts, counts.cumsum(), series.facts
-            )
-    pieces = [
-        attrs.evolve(piece, series=tuple(series)) for piece, series in zip(record.pieces, filled)
-    ]
-    return attrs.evolve(record, pieces=pieces), problems
+    due = np.r_[before, after]
+    nearest = np.r_[np.zeros(len(before), int), follows]
+    opened = np.searchsorted(np.sort(needs.opens), due, side="right")
+    closed = np.searchsorted(np.sort(needs.closes), due, side="right")
+    inside = opened > closed
+    return due[inside], own.weight[nearest[inside]]

@@ -37,10 +37,12 @@ class Problem:
 
     def __str__(self) -> str:
         subject = ", ".join(filter(None, [self.unit and f"unit {self.unit!r}", self.channel]))
-        when = (
-            f" from {self.start} to {self.end}" if self.end != self.start else f" at {self.start}"
-        )
-        return f"{subject}{': ' if subject else ''}{self.detail}{when if self.start else ''}"
+        text = f"{subject}: {self.detail}" if subject else self.detail
+        if not self.start:
+            return text
+        if self.start == self.end:
+            return f"{text} at {self.start}"
+        return f"{text} from {self.start} to {self.end}"
 
 
 def problem_table(problems: Iterable[Problem]) -> pd.DataFrame:
@@ -72,10 +74,7 @@ class RecordError(TimesiftError):
 
 def refuse_if_blocked(problems: Sequence[Problem], lead: str = "") -> None:
     if blocking := sum(problem.problem in REMEDIES for problem in problems):
-        error = RecordError(
-            (lead or f"The record has {counted(blocking, 'problem')} to settle before any fit.")
-            + "\n"
-            + describe_problems(problems, remedies=True)
-        )
+        lead = lead or f"The record has {counted(blocking, 'problem')} to settle before any fit."
+        error = RecordError(f"{lead}\n{describe_problems(problems, remedies=True)}")
         error.problems = problem_table(problems)
         raise error

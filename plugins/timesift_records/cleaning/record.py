@@ -1,30 +1,21 @@
-"""A table of readings as a cleaned record: ids factorised once, times as instants."""
+"""A cleaned record: each unit's readings of each sensor, at instants."""
 
 import datetime
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
-from typing import Any
 
 import attrs
 import numpy as np
 import pandas as pd
+from numpy.typing import DTypeLike
 
-from timesift_core.data import (
-    Array,
-    TimesiftError,
-    as_numbers,
-    column,
-    factorise_ids,
-    listed,
-    lookalike_hint,
-    place,
-)
-from timesift_records.cleaning.bins import Stretches
+from timesift_core.data import Array
 from timesift_records.cleaning.problems import Problem
-from timesift_records.cleaning.rules import Rules
-from timesift_records.cleaning.series import Cleaner, Held, Series, in_memory, read_only
-from timesift_records.files.dates import as_times
-from timesift_records.files.zones import DAY, as_zone, binning_zone, written_instants
+from timesift_records.cleaning.series import Series
+from timesift_records.cleaning.stretches import Stretches
+from timesift_records.files.zones import DAY
+from timesift_records.reading.rules import Rules
+from timesift_records.reading.scratch import Scratch
 
 
 @attrs.frozen(eq=False)
@@ -35,67 +26,92 @@ class Piece:
     series: tuple[Series, ...]
 
 
+@attrs.frozen(eq=False)
+class Extents:
+    """[sensor, unit] first and last instant, and number of readings; 0 without readings."""
+
+    first: Array
+    last: Array
+    count: Array
+
+
+@attrs.frozen
+class Span:
+    """A record's first instant, its last, and its end, which is the smallest step later."""
+
+    first: int
+    last: int
+    end: int
+
+
 @attrs.frozen(eq=False, slots=False)
 class Record:
-    """Cleaned readings. It runs from its first reading to its last plus the smallest step."""
+    """Cleaned readings.
+
+    Attributes:
+        zone: The clock that bins follow.
+        naive_zone: The clock that a naive target time is read on; None for UTC.
+        scratch: Where a new array of readings is held.
+        donors: The loggers that no target reads, where they help to fill the others' gaps.
+    """
 
     units: tuple[str, ...]
     sensors: tuple[str, ...]
-    zone: datetime.tzinfo | None
     pieces: Sequence[Piece]
+    zone: datetime.tzinfo | None
+    naive_zone: datetime.tzinfo | None
+    rules: Rules
+    scratch: Scratch
     problems: tuple[Problem, ...] = ()
-    naive_zone: datetime.tzinfo | None = None
-    """The clock that a naive target time is read on; None for UTC."""
     donors: "Record | None" = None
-    """The loggers that no target reads, where they help to fill the others' gaps."""
-    keep: Callable[[Array], Held] = in_memory
-    """Where a new array of readings is held: in memory, or on disk for a large record."""
+
+    def by_unit(self, measure: Callable[[Series], Array], dtype: DTypeLike = np.int64) -> Array:
+        """[sensor, unit] of a measure that gives a number for each unit of a series."""
+        table = np.zeros((len(self.sensors), len(self.units)), dtype)
+        for piece in self.pieces:
+            for sensor, series in enumerate(piece.series):
+                table[sensor, piece.units] = measure(series)
+        return table
 
     @cached_property
     def intervals(self) -> Array:
         """[sensor, unit] usual interval in days; NaN without readings."""
-        intervals = np.full((len(self.sensors), len(self.units)), np.nan)
-        for piece in self.pieces:
-            for sensor, series in enumerate(piece.series):
-                filled = series.stop > series.start
-                middle = (series.start + series.stop)[filled] // 2
-                intervals[sensor, piece.units[filled]] = series.weight[middle]
-        return intervals
+        middle = self.by_unit(
+            lambda each: _picked(each, each.weight, (each.start + each.stop) // 2), float
+        )
+        return np.where(self.extents.count > 0, middle, np.nan)
 
     @cached_property
-    def extents(self) -> Array:
-        """[sensor, unit] of (first instant, last instant, smallest step, count)."""
-        extents = np.zeros((len(self.sensors), len(self.units), 4), np.int64)
-        for piece in self.pieces:
-            for sensor, series in enumerate(piece.series):
-                filled = series.stop > series.start
-                start, stop = series.start[filled], series.stop[filled]
-                found = series.time[start], series.time[stop - 1], series.facts[filled, 0]
-                extents[sensor, piece.units[filled]] = np.column_stack([*found, stop - start])
-        return extents
+    def extents(self) -> Extents:
+        return Extents(
+            first=self.by_unit(lambda each: _picked(each, each.time, each.start)),
+            last=self.by_unit(lambda each: _picked(each, each.time, each.stop - 1)),
+            count=self.by_unit(lambda each: each.stop - each.start),
+        )
 
     @cached_property
-    def span(self) -> tuple[int, int, int]:
-        """The first instant, the last, and the record's end."""
-        first, last, steps, _ = self.extents[self.extents[..., 3] > 0].T
+    def span(self) -> Span:
+        filled = self.extents.count > 0
+        steps = self.by_unit(lambda each: each.pace.smallest_step)[filled]
         step = steps[steps > 0].min() if steps.any() else DAY
-        return int(first.min()), int(last.max()), int(last.max() + step)
+        last = self.extents.last[filled].max()
+        return Span(int(self.extents.first[filled].min()), int(last), int(last + step))
+
+    def in_order(self, problems: Iterable[Problem]) -> list[Problem]:
+        """Problems by sensor and then by unit, whichever piece they were found in."""
+        return sorted(problems, key=lambda each: (self.sensors.index(each.channel), each.unit))
 
     def clipped(self, opens: int, closes: int) -> "Record":
         """The record without the readings outside a stretch of time."""
-        if opens <= self.span[0] and self.span[1] < closes:
+        if opens <= self.span.first and self.span.last < closes:
             return self
-        pieces = []
-        for piece in self.pieces:
-            edges = np.tile([opens, closes], (len(piece.units), 1))
-            inside = [
-                Stretches.between(each.time, each.start, each.stop, edges) for each in piece.series
-            ]
-            series = (
-                attrs.evolve(each, start=part.start, stop=part.stop)
-                for each, part in zip(piece.series, inside)
-            )
-            pieces.append(attrs.evolve(piece, series=tuple(series)))
+
+        def clip(series: Series) -> Series:
+            edges = np.tile([opens, closes], (len(series.start), 1))
+            inside = Stretches.between(series.time, series.start, series.stop, edges)
+            return attrs.evolve(series, start=inside.start, stop=inside.stop)
+
+        pieces = [Piece(piece.units, tuple(map(clip, piece.series))) for piece in self.pieces]
         return attrs.evolve(self, pieces=pieces)
 
     def instants(self, most: int) -> Array:
@@ -110,83 +126,8 @@ class Record:
         return known
 
 
-def record_from(
-    table: pd.DataFrame,
-    id: str,
-    time: str,
-    sensors: Sequence[str],
-    rules: Rules,
-    wanted: Collection[str] | None = None,
-) -> Record:
-    """The record in a long table, without the units that are not `wanted`."""
-    from timesift_records.cleaning import kernels
-
-    if table.empty:
-        raise TimesiftError("The table of readings has no rows.")
-    ids, clock = column(table, id), column(table, time)
-    names, start, stop, codes = _unit_ranges(ids)
-    kept = np.array([wanted is None or name in wanted for name in names])
-    if kept.any() and not kept.all():  # what is wrong in the others' rows must stop nothing
-        own = record_from(table[kept[factorise_ids(ids)[0]]], id, time, sensors, rules)
-        return attrs.evolve(own, problems=(*own.problems, *_spare(names[~kept])))
-    times = as_times(clock, rules.date_order)
-    zone = binning_zone(times.tz, rules.tz, rules.written_in)
-    instants = written_instants(times, rules.written_in, table[[ids.name, *sensors]], place(clock))
-
-    def grouped(array: Array) -> Array:
-        if codes is None:
-            return read_only(array)
-        bits = read_only(array).view(np.int64)
-        return kernels.group_by_unit(codes, start, bits).view(array.dtype)
-
-    cleaner = Cleaner(names[kept].tolist(), zone, rules.duplicates == "mean", rules.missing)
-    series = tuple(
-        cleaner.clean(
-            str(name), grouped(instants), grouped(as_numbers(table[name])), start[kept], stop[kept]
-        )
-        for name in sensors
-    )
-    piece = Piece(np.arange(kept.sum()), series)
-    naive_zone = as_zone(rules.written_in) or (None if times.tz is None else zone)
-    problems = (*cleaner.problems, *_spare(names[~kept]))
-    return Record(
-        tuple(cleaner.units), tuple(map(str, sensors)), zone, [piece], problems, naive_zone
-    )
-
-
-def _spare(loggers: Array) -> list[Problem]:
-    return [Problem("no plot", name, "no target reads this logger") for name in loggers]
-
-
-def require_readings(record: Record, wanted: Collection[str] | None) -> None:
-    if not record.units:
-        loggers = [problem.unit for problem in record.problems]
-        hint = lookalike_hint(list(wanted or ()), loggers) or " Check the id column on both sides."
-        raise TimesiftError(
-            f"No target's id ({listed(sorted(wanted or ()), 3)}) is among the ids of the readings "
-            f"({listed(loggers, 3)}).{hint}"
-        )
-    for sensor, counts in zip(record.sensors, record.extents[..., 3]):
-        if not counts.any():
-            raise TimesiftError(f"Column {sensor!r} holds no readings. Name the columns that do.")
-
-
-def _unit_ranges(ids: "pd.Series[Any]") -> tuple[Array, Array, Array, Array | None]:
-    """The sorted ids, where each one's rows lie once grouped, and the codes that group them.
-
-    Where each unit is already one run of rows, only the runs' heads are hashed and nothing moves.
-    """
-    if ids.iloc[:256].nunique() <= 64:
-        changed = ids.array[1:] != ids.array[:-1]
-        if not isinstance(changed, np.ndarray):
-            changed = changed.to_numpy(bool, na_value=True)
-        heads = np.append(0, np.flatnonzero(changed) + 1)
-        if len(heads) <= len(ids) // 4:
-            codes, names = factorise_ids(ids.iloc[heads])
-            if len(names) == len(heads):
-                order = np.argsort(codes)
-                return names, heads[order], np.append(heads[1:], len(ids))[order], None
-    codes, names = factorise_ids(ids)
-    counts = np.bincount(codes, minlength=len(names))
-    stop = np.cumsum(counts)
-    return names, stop - counts, stop, codes
+def _picked(series: Series, array: Array, positions: Array) -> Array:
+    """The entry at each unit's position; 0 for a unit without readings."""
+    entries = np.zeros(len(positions), array.dtype)
+    entries[series.filled] = array[positions[series.filled]]
+    return entries

@@ -3,58 +3,90 @@
 import calendar
 import datetime
 import re
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
 
-from timesift_core.data import Array, TimesiftError, check_choice, place
+from timesift_core.data import Array, Column, TimesiftError, check_choice, place
 
 DATE_ORDERS = ("ymd", "dmy", "mdy")
 _MONTHS = {name.lower(): str(at) for at, name in enumerate(calendar.month_abbr) if name}
 _DATE = (
     r"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? +)?"
-    r"(?P<a>\d{1,4}|[a-z]{3,9})[-./, ]+(?P<b>\d{1,2}|[a-z]{3,9})[-./, ]+(?P<c>\d{1,4})\.?"
+    r"(?P<first>\d{1,4}|[a-z]{3,9})[-./, ]+(?P<middle>\d{1,2}|[a-z]{3,9})"
+    r"[-./, ]+(?P<last>\d{1,4})\.?"
     r"(?:[t, ]+(?P<hour>\d{1,2})(?:[:.](?P<minute>\d\d))?(?:[:.](?P<second>\d\d(?:\.\d+)?))?)?"
     r" *(?P<half>[ap])?(?:\.?m\.?)?"
     r" *(?P<utc>z|utc|gmt)? *(?:(?P<hours>[+-]\d\d?):?(?P<minutes>\d\d)?)?(?: \(.*\))?$"
 )
 _ISO = re.compile(r"\d{4}[-./]\d\d[-./]\d\d([ T][\d:.]+)?")
 _COMPACT = r"^(\d{4})(\d\d)(\d\d)(?:t?(\d\d)(\d\d)(\d\d)?)?(z?)$"
+_TIME_OF_DAY = r"\d?\d:\d\d(?::\d\d(?:\.\d+)?)?"
+_Refuse = Callable[[Array, str], TimesiftError]
+"""Makes the error for the first row whose spelling is marked, given what is wrong with it."""
 
 
 def as_times(
-    values: "pd.Series[Any]", date_order: str | None = None, unbroken: bool = False
+    values: Column, date_order: str | None = None, unbroken: bool = False
 ) -> pd.DatetimeIndex:
-    """A column as instants, zoned if it states offsets.
+    """Read a column as times, and refuse the first entry that is none or could be two.
 
     Args:
+        values: Times, or their text.
         date_order: "ymd", "dmy" or "mdy", for dates that can be read in more than one.
         unbroken: The values come from one running logger, so a reading of them that leaps
             by months at midnight is wrong.
+
+    Returns:
+        The times, zoned if the column states offsets.
+
+    Examples:
+        >>> ts.as_times(pd.Series(["30.09.2021 14:00", "1.10.2021 2:30 pm"])).astype(str).tolist()
+        ['2021-09-30 14:00:00', '2021-10-01 14:30:00']
     """
     check_choice("date_order", date_order, (None, *DATE_ORDERS))
     if values.dtype.kind == "M" and not isinstance(values.dtype, pd.ArrowDtype):
-        times = pd.DatetimeIndex(values)
-        blank = np.asarray(times.isna())
-    elif (iso := _iso(values)) is not None:
-        times, blank = iso, np.asarray(iso.isna())
+        times: pd.DatetimeIndex | None = pd.DatetimeIndex(values)
     else:
-        codes, distinct = pd.factorize(values)
-        blank = codes < 0
-        if not blank.any():
-            times = _parse(values, codes, pd.Series(distinct), date_order, unbroken).take(codes)
+        times = _iso(values)
+    if times is not None:
+        _refuse_blanks(values, np.asarray(times.isna()))
+        return times
+    codes, distinct = pd.factorize(values)
+    _refuse_blanks(values, codes < 0)
+
+    def refuse(faulty: Array, why: str) -> TimesiftError:
+        row = int(faulty[codes].argmax())
+        return TimesiftError(f"{place(values, row)}: {str(values.iloc[row])!r} {why}")
+
+    return _parse(pd.Series(distinct), date_order, unbroken, refuse).take(codes)
+
+
+def telling_times(values: Column) -> Column:
+    """The few entries that settle how a column is read: one for each day and offset."""
+    if values.empty or isinstance(values.array, pd.arrays.DatetimeArray) or _starts_as_iso(values):
+        return values.head(1).copy()
+    distinct = values.dropna().drop_duplicates()
+    days = _plain_text(distinct).str.replace(f"[t ]{_TIME_OF_DAY}", "", regex=True)
+    return distinct[~days.duplicated().to_numpy()]
+
+
+def _refuse_blanks(values: Column, blank: Array) -> None:
     if blank.any():
         raise TimesiftError(f"{place(values, int(blank.argmax()))} has no time. Fill it in.")
-    return times
 
 
-def _iso(values: "pd.Series[Any]") -> pd.DatetimeIndex | None:
+def _starts_as_iso(values: Column) -> bool:
+    return bool(len(values) and isinstance(values.iloc[0], str) and _ISO.fullmatch(values.iloc[0]))
+
+
+def _iso(values: Column) -> pd.DatetimeIndex | None:
     """The quick way, for text that is all year first and without offsets."""
     import pyarrow as pa
     import pyarrow.compute as pc
 
-    if not (len(values) and isinstance(values.iloc[0], str) and _ISO.fullmatch(values.iloc[0])):
+    if not _starts_as_iso(values):
         return None
     try:
         text = pa.array(values)
@@ -65,26 +97,23 @@ def _iso(values: "pd.Series[Any]") -> pd.DatetimeIndex | None:
         return None
 
 
+def _plain_text(spellings: Column) -> Column:
+    """Lower case, with plain spaces, and with 20210930T1400 spelt out."""
+    if spellings.dtype.kind == "f" and (spellings % 1 == 0).all():
+        spellings = spellings.astype("int64")
+    text = spellings.astype("string[pyarrow]").str.strip().str.lower()
+    text = text.str.replace("[\u00a0\u202f]", " ", regex=True)
+    text = text.str.replace(_COMPACT, r"\1-\2-\3 \4:\5:\6\7", regex=True)
+    return text.str.replace(r" ?:+(z?)$", r"\1", regex=True)
+
+
 def _parse(
-    values: "pd.Series[Any]",
-    codes: Array,
-    distinct: "pd.Series[Any]",
-    date_order: str | None,
-    unbroken: bool,
+    spellings: Column, date_order: str | None, unbroken: bool, refuse: _Refuse
 ) -> pd.DatetimeIndex:
     import pyarrow as pa
     import pyarrow.compute as pc
 
-    def refuse(faulty: Array, why: str) -> TimesiftError:
-        row = int(faulty[codes].argmax())
-        return TimesiftError(f"{place(values, row)}: {str(values.iloc[row])!r} {why}")
-
-    if distinct.dtype.kind == "f" and (distinct % 1 == 0).all():
-        distinct = distinct.astype("int64")
-    text = distinct.astype("string[pyarrow]").str.strip().str.lower()
-    text = text.str.replace("[\u00a0\u202f]", " ", regex=True)
-    text = text.str.replace(_COMPACT, r"\1-\2-\3 \4:\5:\6\7", regex=True)
-    found = pc.extract_regex(pa.array(text.str.replace(r" ?:+(z?)$", r"\1", regex=True)), _DATE)
+    found = pc.extract_regex(pa.array(_plain_text(spellings)), _DATE)
     if found.null_count:
         raise refuse(
             np.asarray(found.is_null()),
@@ -92,40 +121,45 @@ def _parse(
             "seconds since 1970 or as a spreadsheet's day count; format the column as dates.",
         )
     parts = {field.name: pc.struct_field(found, field.name).to_pandas() for field in found.type}
-    days = _days(parts, date_order, unbroken, refuse)
-    hour, minute, second = (_number(parts[name]) for name in ("hour", "minute", "second"))
-    half = parts["half"].to_numpy(str)
-    wrong = (hour > np.where(half == "", 24, 12)) | (minute > 59) | (second >= 61)
-    if wrong.any():
-        raise refuse(wrong, "has an impossible time of day. Correct it.")
-    hour = np.where(half == "", hour, hour % 12 + 12 * (half == "p"))
+    days = _one_reading(_days_by_order(parts, date_order), unbroken, refuse)
+    seconds = _seconds_into_day(parts, refuse)
     zoned = ((parts["utc"] != "") | (parts["hours"] != "")).to_numpy()
     if zoned.any() and not zoned.all():
         raise refuse(~zoned, "has no UTC offset, though other rows do. Write them all one way.")
     sign = np.where(parts["hours"].str.startswith("-"), -1, 1)
     offset = 3600 * _number(parts["hours"]) + 60 * sign * _number(parts["minutes"])
-    clock = np.round((3600 * hour + 60 * minute + second - offset) * 1e6).astype("m8[us]")
-    times = pd.DatetimeIndex(days + clock)
+    times = pd.DatetimeIndex(days + np.round((seconds - offset) * 1e6).astype("m8[us]"))
     if not zoned.any():
         return times
     shared = datetime.timedelta(seconds=offset[0] if np.ptp(offset) == 0 else 0)
     return times.tz_localize("UTC").tz_convert(datetime.timezone(shared))
 
 
-def _number(text: "pd.Series[Any]") -> Array:
+def _seconds_into_day(parts: dict[str, Column], refuse: _Refuse) -> Array:
+    hour, minute, second = (_number(parts[name]) for name in ("hour", "minute", "second"))
+    half = parts["half"].to_numpy(str)
+    wrong = (hour > np.where(half == "", 24, 12)) | (minute > 59) | (second >= 61)
+    if wrong.any():
+        raise refuse(wrong, "has an impossible time of day. Correct it.")
+    hour = np.where(half == "", hour, hour % 12 + np.where(half == "p", 12, 0))
+    return np.asarray(3600 * hour + 60 * minute + second)
+
+
+def _number(text: Column) -> Array:
     """Digits as numbers, a month's name as its number, blank as 0 and anything else as -1."""
     codes, distinct = pd.factorize(text)
     plain = pd.Series([_MONTHS.get(each[:3], each or "0") for each in distinct])
     return pd.to_numeric(plain, errors="coerce").fillna(-1).to_numpy(float)[codes]
 
 
-def _days(parts: dict[str, Any], date_order: str | None, unbroken: bool, refuse: Any) -> Array:
-    """The calendar days, in the one order of day, month and year that fits every row."""
-    fields = [parts[name] for name in "abc"]
+def _days_by_order(parts: dict[str, Column], date_order: str | None) -> dict[str, Array]:
+    """The calendar days under each order of day, month and year; NaT where one does not fit."""
+    fields = [parts[name] for name in ("first", "middle", "last")]
     numbers = np.array([_number(field) for field in fields]).astype(int)
     first_named, second_named = (field.str.contains("[a-z]").to_numpy() for field in fields[:2])
     # A four-digit year in front, or a month's name, settles the order of its own row.
-    own = np.select([numbers[0] > 99, first_named, second_named], [0, 2, 1], default=-1)
+    settled = [DATE_ORDERS.index(order) for order in ("ymd", "mdy", "dmy")]
+    own = np.select([numbers[0] > 99, first_named, second_named], settled, default=-1)
     readings = {}
     for order in [date_order] if date_order else DATE_ORDERS:
         chosen = np.where(own < 0, DATE_ORDERS.index(order), own)
@@ -138,6 +172,11 @@ def _days(parts: dict[str, Any], date_order: str | None, unbroken: bool, refuse:
         days = months.astype("M8[D]") + (day - 1)
         valid = (month >= 1) & (month <= 12) & (days.astype("M8[M]") == months) & (year > 999)
         readings[order] = np.where(valid, days, np.datetime64("NaT"))
+    return readings
+
+
+def _one_reading(readings: dict[str, Array], unbroken: bool, refuse: _Refuse) -> Array:
+    """The days in the one order that fits every row."""
     fitting = {order: days for order, days in readings.items() if not np.isnat(days).any()}
     if not fitting:
         order = min(readings, key=lambda each: np.isnat(readings[each]).sum())

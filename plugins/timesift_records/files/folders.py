@@ -5,13 +5,14 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from timesift_core.data import TimesiftError
+from timesift_core.storage import PathLike
 
 OUTPUT_LIST = ".timesift-output"
 """Names, a line each, the files that a command wrote into the same folder."""
 _OWN_SUFFIXES = (".timesift", ".timesift-fit")
 
 
-def files_in(source: str | os.PathLike[str] | Sequence[str | os.PathLike[str]]) -> list[Path]:
+def files_in(source: PathLike | Sequence[PathLike]) -> list[Path]:
     """The file, the files of a list, or the readings below a folder."""
     if not isinstance(source, str | os.PathLike):
         return [file for each in source for file in files_in(each)]

@@ -1,9 +1,10 @@
 """Reads logger exports through the reader plugins."""
 
+import csv
+import datetime
 import os
-from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -11,6 +12,8 @@ import pandas as pd
 
 from timesift_core.contracts import NoReadings, Reader
 from timesift_core.data import (
+    Column,
+    PluginError,
     TimesiftError,
     as_ids,
     column,
@@ -21,19 +24,23 @@ from timesift_core.data import (
     warn,
 )
 from timesift_core.registry import all_readers
+from timesift_core.storage import PathLike
+from timesift_records.files.faults import is_machine_fault
 from timesift_records.files.folders import files_in
 from timesift_records.files.tables import TableLike, read_table
-from timesift_records.files.zones import as_zone, written_instants
+from timesift_records.files.zones import ZoneLike, as_zone, written_instants
 
 PlotsLike: TypeAlias = Mapping[Any, Any] | TableLike
 """Plot by serial: a mapping, or a table with `serial` and one more column."""
 
 MAX_EXPORT_BYTES = 1 << 30
+_PARSING_ERRORS = (ValueError, LookupError, OverflowError, EOFError, StopIteration, csv.Error)
 
 
 def match_readers(files: Sequence[Path]) -> dict[Path, Reader]:
     """The reader of each file that has one."""
-    readers, matched = all_readers(), {}
+    readers = all_readers()
+    matched = {}
     for path in files:
         try:
             with path.open(encoding="utf-8-sig", errors="replace") as file:
@@ -45,15 +52,16 @@ def match_readers(files: Sequence[Path]) -> dict[Path, Reader]:
     return matched
 
 
-def plot_names(plots: Any) -> dict[str, str]:
+def plot_names(plots: PlotsLike | None) -> dict[str, str]:
     """Plot by serial, from a mapping, or a table with `serial` and one more column."""
     if plots is None or (isinstance(plots, Mapping) and "serial" not in plots):
         return {id_text(serial): id_text(plot) for serial, plot in (plots or {}).items()}
     table = read_table(plots)
     serials = column(table, "serial")
     others = [name for name in table.columns if name != serials.name]
-    name = others[0] if len(others) == 1 else "id" if has_column(table, "id") else "plot"
-    pairs: pd.Series[Any] = pd.Series(as_ids(column(table, name)), as_ids(serials))
+    usual = "id" if has_column(table, "id") else "plot"
+    name = others[0] if len(others) == 1 else usual
+    pairs: Column = pd.Series(as_ids(column(table, name)), as_ids(serials))
     if (spread := pairs.groupby(level=0).nunique()).max() > 1:
         raise TimesiftError(
             f"Serial {spread.idxmax()!r} is mapped to more than one plot. Keep one."
@@ -64,74 +72,115 @@ def plot_names(plots: Any) -> dict[str, str]:
 def logger_frames(
     files: Sequence[Path],
     matched: Mapping[Path, Reader],
-    plots: Any,
+    plots: PlotsLike | None,
     date_order: str | None,
-    written_in: Any,
+    written_in: ZoneLike | None,
 ) -> Iterator[pd.DataFrame]:
     """A frame per export, read a few at a time, with times all in UTC or all as written."""
-    names, zone, clocks, empty = plot_names(plots), as_zone(written_in), {}, []
+    names = plot_names(plots)
+    zone = as_zone(written_in)
     if passed := [path.name for path in files if path not in matched]:
         warn(f"No reader recognises {counted(len(passed), 'file')}, left out: {listed(passed)}.")
 
-    def read(path: Path) -> pd.DataFrame:
-        if path.stat().st_size > MAX_EXPORT_BYTES:
-            raise TimesiftError(f"{path.name} is over 1 GiB, the limit for one export. Split it.")
+    def read(path: Path) -> pd.DataFrame | None:
         try:
-            frame = matched[path].read(path, date_order)
-        except TimesiftError:
-            raise
-        except Exception as error:
-            raise TimesiftError(
-                f"{path.name} is damaged as a {matched[path].name} export: {str(error)[:200]}"
-            ) from error
-        times = pd.DatetimeIndex(frame["time"])
-        if times.tz is None and zone is not None:
-            instants = written_instants(times, zone, frame.drop(columns="time"), path.name)
-            times = pd.DatetimeIndex(instants.view("M8[us]"), tz="UTC")
-        frame["time"] = times if times.tz is None else times.tz_convert("UTC")
+            frame = _read_export(path, matched[path], date_order)
+        except NoReadings:
+            return None
+        frame["time"] = _in_utc(frame, zone, path)
         if names:
+            serials = frame["id"].unique()
             frame["id"] = frame["id"].replace(
-                {each: names[each] for each in frame["id"].unique() if each in names}
+                {each: names[each] for each in serials if each in names}
             )
         return frame
 
-    workers, waiting = min(8, os.cpu_count() or 1), deque[tuple[Path, Future[pd.DataFrame]]]()
-    with ThreadPoolExecutor(workers) as pool:
-        for position, path in enumerate(matched, 1):
-            waiting.append((path, pool.submit(read, path)))
-            while len(waiting) > (2 * workers if position < len(matched) else 0):
-                path, result = waiting.popleft()
-                try:
-                    frame = result.result()
-                except NoReadings:
-                    empty.append(path.name)
-                    continue
-                clocks[frame["time"].dt.tz is None] = path.name
-                if len(clocks) > 1:
-                    raise TimesiftError(
-                        f"{clocks[True]} gives no UTC offset, while {clocks[False]} does. Say "
-                        "which clock it was written on, such as written_in='Europe/Vienna'."
-                    )
-                yield frame
-    if not clocks:
+    empty = []
+    by_clock = {}
+    for path, frame in zip(matched, _read_ahead(read, list(matched))):
+        if frame is None:
+            empty.append(path.name)
+            continue
+        by_clock["naive" if frame["time"].dt.tz is None else "zoned"] = path.name
+        if len(by_clock) > 1:
+            raise TimesiftError(
+                f"{by_clock['naive']} gives no UTC offset, while {by_clock['zoned']} does. Say "
+                "which clock it was written on, such as written_in='Europe/Vienna'."
+            )
+        yield frame
+    if not by_clock:
         raise NoReadings(f"There are no readings in {listed(empty)}: the export is empty.")
     if empty:
         warn(f"There are no readings in {listed(empty)}, left out.")
 
 
-def read_loggers(
-    path: Any, plots: Any = None, written_in: Any = None, date_order: str | None = None
-) -> pd.DataFrame:
-    """Read a logger export, a list of them or a folder: `id`, `time` and a column per sensor.
+def _read_ahead(
+    read: Callable[[Path], pd.DataFrame | None], paths: Sequence[Path]
+) -> Iterator[pd.DataFrame | None]:
+    """In order, and a handful at a time, so that few frames wait in memory for a slow consumer."""
+    workers = min(8, os.cpu_count() or 1)
+    handful = 4 * workers
+    with ThreadPoolExecutor(workers) as pool:
+        for first in range(0, len(paths), handful):
+            yield from pool.map(read, paths[first : first + handful])
 
-    Temperatures are in °C and error codes are missing. Times are in UTC if the files give an
-    offset or `written_in` is set, and otherwise as written.
+
+def _read_export(path: Path, reader: Reader, date_order: str | None) -> pd.DataFrame:
+    if path.stat().st_size > MAX_EXPORT_BYTES:
+        raise TimesiftError(f"{path.name} is over 1 GiB, the limit for one export. Split it.")
+    try:
+        return reader.read(path, date_order)
+    except TimesiftError:
+        raise
+    except Exception as error:
+        if is_machine_fault(error):
+            raise
+        cause = str(error)[:200]
+        if isinstance(error, _PARSING_ERRORS):
+            raise TimesiftError(
+                f"{path.name} is damaged as a {reader.name} export: {cause}"
+            ) from error
+        raise PluginError(
+            f"Reader {reader.name!r} stopped on {path.name} with {type(error).__name__}: {cause}"
+        ) from error
+
+
+def _in_utc(frame: pd.DataFrame, zone: datetime.tzinfo | None, path: Path) -> pd.DatetimeIndex:
+    """An export's times in UTC, or as written if neither it nor the user gives a zone."""
+    times = pd.DatetimeIndex(frame["time"])
+    if times.tz is not None:
+        return times.tz_convert("UTC")
+    if zone is None:
+        return times
+    instants = written_instants(times, zone, frame.drop(columns="time"), path.name)
+    return pd.DatetimeIndex(instants.view("M8[us]"), tz="UTC")
+
+
+def read_loggers(
+    path: PathLike | Sequence[PathLike],
+    plots: PlotsLike | None = None,
+    written_in: ZoneLike | None = None,
+    date_order: str | None = None,
+) -> pd.DataFrame:
+    """Read logger exports into one long table.
 
     Args:
+        path: An export, a list of them, or a folder.
         plots: A mapping from serial to plot, or a table with `serial` and `plot`. A logger that
             is not in it keeps its serial as its id.
         written_in: The zone or offset of the files that state none.
         date_order: "dmy", "mdy" or "ymd", for files whose dates could be read in more than one.
+
+    Returns:
+        `id`, `time` and a column per sensor. Temperatures are in °C and error codes are missing.
+        Times are in UTC if the files give an offset or `written_in` is set, and else as written.
+
+    Examples:
+        >>> with open("data_94000001_0.csv", "w") as file:
+        ...     print("0;2021.06.01 12:00;4;11.5;14.25;16;1500;202;0", file=file)
+        >>> table = ts.read_loggers("data_94000001_0.csv", plots={94000001: "ridge"})
+        >>> table.iloc[:, :3].to_numpy().tolist()
+        [['ridge', Timestamp('2021-06-01 12:00:00+0000', tz='UTC'), 11.5]]
     """
     files = files_in(path)
     if not (matched := match_readers(files)):

@@ -1,11 +1,7 @@
-"""Reads a table from a file or a frame. Text files come in as text, so ids keep their zeros."""
+"""Tables in and out, whatever the file's format."""
 
-import csv
-import gzip
-import io
 import os
 import zipfile
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,8 +9,11 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
-from timesift_core.data import TimesiftError, escape, listed, unescape
-from timesift_core.storage import PathLike
+from timesift_core.data import TimesiftError, escape, listed
+from timesift_core.storage import PathLike, write_text
+from timesift_records.files.delimited import delimited_batches
+from timesift_records.files.faults import is_machine_fault
+from timesift_records.files.headers import column_names, header_row, without_blanks
 
 TableLike: TypeAlias = pd.DataFrame | Mapping[str, Any] | PathLike
 """A table, its columns by name, or its file."""
@@ -22,18 +21,23 @@ RecordLike: TypeAlias = TableLike | Sequence[PathLike]
 """Readings: a table, its file, a folder of tables or logger exports, or a list of those paths."""
 
 MAX_ROWS = 2_000_000_000
-MAX_EXPANSION = 200
-"""A compressed file may grow this many times, once past `FREE_EXPANSION` bytes."""
-FREE_EXPANSION = 64 << 20
 MAX_SHEET_BYTES = 1 << 30
-_HEAD_BYTES = 1 << 20
-_BLOCK_BYTES = 1 << 24
 
 
-def read_table(source: Any, encoding: str = "utf-8") -> pd.DataFrame:
-    """A DataFrame from CSV, TSV, either gzipped, Parquet, xlsx, or a mapping of columns.
+def read_table(source: TableLike, encoding: str = "utf-8") -> pd.DataFrame:
+    """Read a table. The separator is found, and titles and empty rows are passed over.
 
-    The separator is found, and titles above the header and empty rows are passed over.
+    Args:
+        source: A file of CSV or TSV, either gzipped, Parquet or xlsx; or a mapping of columns.
+        encoding: The encoding of a text file.
+
+    Returns:
+        The table. A text file's columns are text, so that ids keep their zeros.
+
+    Examples:
+        >>> pd.DataFrame({"plot": ["007", "012"], "cover": 5}).to_csv("plots.csv", sep=";")
+        >>> ts.read_table("plots.csv")["plot"].tolist()
+        ['007', '012']
     """
     if isinstance(source, pd.DataFrame):
         return source
@@ -53,7 +57,7 @@ def read_batches(path: Path, encoding: str = "utf-8") -> Iterator[pd.DataFrame]:
     reader = readers.get(path.suffix.lower())
     rows = 0
     with _explained(path):
-        for frame in reader(path) if reader else _delimited(path, encoding):
+        for frame in reader(path) if reader else delimited_batches(path, encoding):
             frame.index = pd.RangeIndex(rows, rows + len(frame))
             frame.attrs["file"] = path.name
             rows += len(frame)
@@ -69,6 +73,8 @@ def _explained(path: Path) -> Iterator[None]:
     except TimesiftError:
         raise
     except Exception as error:  # each format's library has error types of its own
+        if is_machine_fault(error):
+            raise
         if isinstance(error, UnicodeError) or "invalid UTF8" in str(error):
             raise TimesiftError(
                 f"{path.name} is in another text encoding. Save it as UTF-8 (in Excel, 'CSV "
@@ -104,124 +110,28 @@ def _sheet(path: Path) -> Iterator[pd.DataFrame]:
             f"({listed(tables)}). Save the one you mean as a file of its own."
         )
     (cells,) = tables.values()
-    top = _header_row(cells.head(200).astype(str).to_numpy().tolist())
-    frame = cells.iloc[top + 1 :].set_axis(_column_names(list(cells.iloc[top]), path), axis=1)
-    yield _without_blanks(frame.mask(frame.eq("")))
+    top = header_row(cells.head(200).astype(str).to_numpy().tolist())
+    frame = cells.iloc[top + 1 :].set_axis(column_names(list(cells.iloc[top]), path), axis=1)
+    yield without_blanks(frame.mask(frame.eq("")))
 
 
-class _Unzipped(gzip.GzipFile):
-    """Refuses a file that expands far more than any real record does."""
+def write_table(table: pd.DataFrame, file: PathLike) -> None:
+    """Write a table as CSV, with text that a spreadsheet would run as a formula escaped.
 
-    def read(self, size: int | None = -1) -> bytes:
-        block = super().read(size)
-        assert self.myfileobj
-        if self.tell() > max(FREE_EXPANSION, MAX_EXPANSION * self.myfileobj.tell()):
-            raise TimesiftError(
-                f"{Path(self.name).name} expands more than {MAX_EXPANSION} times, the limit. "
-                "If it really is a record, unpack it first."
-            )
-        return block
+    Args:
+        table: Its index is not written.
+        file: It is replaced whole or not at all.
 
-
-def _delimited(path: Path, encoding: str) -> Iterator[pd.DataFrame]:
-    import codecs
-
-    import pyarrow as pa
-    from pyarrow import csv as arrow_csv
-
-    with _Unzipped(path) if path.suffix.lower() == ".gz" else path.open("rb") as stream:
-        head = codecs.getincrementaldecoder(encoding)().decode(stream.read(_HEAD_BYTES))
-        separator, skipped, header = _layout(head.removeprefix("\ufeff"), path)
-        names = _column_names(header, path)
-        stream.seek(0)
-        misfits: list[str] = []
-
-        def on_misfit(row: Any) -> str:
-            if row.text.strip(f'{separator} \t"'):
-                misfits.append(row.text)
-            return "error" if misfits else "skip"
-
-        try:
-            for batch in arrow_csv.open_csv(
-                stream,
-                arrow_csv.ReadOptions(
-                    skip_rows=skipped,
-                    column_names=names,
-                    encoding=encoding,
-                    block_size=_BLOCK_BYTES,
-                ),
-                arrow_csv.ParseOptions(
-                    delimiter=separator,
-                    newlines_in_values='"' in head,
-                    invalid_row_handler=on_misfit,
-                ),
-                arrow_csv.ConvertOptions(
-                    column_types=dict.fromkeys(names, pa.large_string()),
-                    null_values=[""],
-                    strings_can_be_null=True,
-                ),
-            ):
-                yield _without_blanks(batch.to_pandas())
-        except pa.ArrowInvalid as error:
-            if misfits:
-                raise TimesiftError(
-                    f"{path.name}: the line {misfits[0][:80]!r} does not have the header's "
-                    f"{len(names)} fields separated by {separator!r}. Mend or delete that line."
-                ) from None
-            if "Empty CSV" not in str(error):
-                raise
-
-
-def _layout(head: str, path: Path) -> tuple[str, int, list[str]]:
-    """The separator, the number of lines up to the header's end, and the header."""
-    lines = io.StringIO(head, newline=None).readlines()[:200]
-    best: tuple[tuple[bool, int], str, list[tuple[int, list[str]]]] | None = None
-    for separator in "\t;|,":
-        reader = csv.reader(lines, delimiter=separator)
-        rows = [(reader.line_num, row) for row in reader if "".join(row).strip()]
-        if rows:
-            width, agreeing = Counter(len(row) for _, row in rows[::-1]).most_common(1)[0]
-            if best is None or (width > 1, agreeing) > best[0]:
-                best = (width > 1, agreeing), separator, rows
-    if best is None:
-        raise TimesiftError(f"{path.name} is empty.")
-    _, separator, rows = best
-    width = Counter(len(row) for _, row in rows[::-1]).most_common(1)[0][0]
-    rows = [(line, row) for line, row in rows if len(row) == width]
-    return separator, *rows[_header_row([row for _, row in rows])]
-
-
-def _header_row(rows: list[list[str]]) -> int:
-    """The first row that is about as full as the fullest; titles above it are sparse."""
-    filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
-    fullest = max(filled)
-    enough = max(min(fullest, 2), fullest - 1 if fullest > 3 else fullest, 0.8 * fullest)
-    lenient = max(min(fullest, 2), fullest - 1)
-    for index, (row, count) in enumerate(zip(rows, filled)):
-        # R and pandas leave the first name blank above row labels.
-        if count >= enough or (count >= lenient and not row[0].strip()):
-            return index
-    return 0
-
-
-def _column_names(header: list[Any], path: Path) -> list[str]:
-    names = [str(name).strip() or f"(column {at})" for at, name in enumerate(header, 1)]
-    if twice := [name for name, count in Counter(names).items() if count > 1]:
-        raise TimesiftError(f"{path.name} has more than one column {listed(twice)}. Rename them.")
-    return [unescape(name) for name in names]
-
-
-def _without_blanks(frame: pd.DataFrame) -> pd.DataFrame:
-    return frame if frame.iloc[:, 0].notna().all() else frame.dropna(how="all")
-
-
-def _cell(value: Any) -> Any:
-    return escape(value) if isinstance(value, str) else value
-
-
-def csv_text(table: pd.DataFrame) -> str:
-    """A table as CSV in which all text stays text in a spreadsheet."""
-    safe = table.rename(columns=_cell)
+    Examples:
+        >>> ts.write_table(pd.DataFrame({"plot": ["=A1", "b"]}), "plots.csv")
+        >>> np.loadtxt("plots.csv", str).tolist()
+        ['plot', "'=A1", 'b']
+    """
+    safe = table.rename(columns=_escaped)
     for name in safe.select_dtypes(exclude=["number", "bool", "datetime", "datetimetz"]):
-        safe[name] = safe[name].map(_cell)
-    return safe.to_csv(index=False, lineterminator="\n")
+        safe[name] = safe[name].map(_escaped)
+    write_text(file, safe.to_csv(index=False, lineterminator="\n"))
+
+
+def _escaped(value: Any) -> Any:
+    return escape(value) if isinstance(value, str) else value

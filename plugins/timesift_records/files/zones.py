@@ -3,10 +3,11 @@
 import datetime
 import re
 import zoneinfo
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from timesift_core.data import Array, TimesiftError
 
@@ -17,8 +18,19 @@ DAY = 86_400_000_000
 """Instants are microseconds since 1970 in UTC, or as written where there is no zone."""
 
 
-def as_zone(zone: Any) -> datetime.tzinfo | None:
-    """A zone from a name such as "Europe/Vienna" or an offset such as "+01:00"."""
+def as_zone(zone: ZoneLike | None) -> datetime.tzinfo | None:
+    """Read a time zone.
+
+    Args:
+        zone: A name such as "Europe/Vienna", or an offset such as "+01:00".
+
+    Returns:
+        The zone, or None for None.
+
+    Examples:
+        >>> print(ts.as_zone("+1"))
+        UTC+01:00
+    """
     if zone is None or isinstance(zone, datetime.tzinfo):
         return zone
     if found := re.fullmatch(r"(?:UTC|GMT)?([+-])([01]?\d)(?::?([0-5]\d))?", str(zone)):
@@ -33,15 +45,13 @@ def as_zone(zone: Any) -> datetime.tzinfo | None:
         ) from None
 
 
-def binning_zone(own: Any, tz: Any, written_in: Any) -> datetime.tzinfo | None:
+def binning_zone(
+    own: datetime.tzinfo | None, tz: ZoneLike | None, written_in: ZoneLike | None
+) -> datetime.tzinfo | None:
     """The column's own zone, unless that is a mere offset and `tz` names one."""
     asked = as_zone(tz)
-    if (
-        own is not None
-        and asked is not None
-        and own.utcoffset(None) is None
-        and str(own) != str(asked)
-    ):
+    named = own is not None and own.utcoffset(None) is None
+    if named and asked is not None and str(own) != str(asked):
         raise TimesiftError(
             f"The time column is in {own}, but tz={str(tz)!r}. Drop `tz`, or convert the column."
         )
@@ -53,7 +63,7 @@ def to_instants(times: pd.DatetimeIndex) -> Array:
     return naive.to_numpy().astype("M8[us]", copy=False).view(np.int64)
 
 
-def to_clock(instants: Any, zone: datetime.tzinfo | None) -> Array:
+def to_clock(instants: ArrayLike, zone: datetime.tzinfo | None) -> Array:
     """What the local clock showed at each instant, as naive datetimes."""
     moments = np.asarray(instants, np.int64).view("M8[us]")
     if zone is None:
@@ -75,7 +85,7 @@ def from_clock(clock: Array, zone: datetime.tzinfo | None) -> Array:
     return np.asarray(np.minimum(*either)).reshape(clock.shape)
 
 
-def instant_labels(instants: Any, zone: datetime.tzinfo | None) -> list[str]:
+def instant_labels(instants: ArrayLike, zone: datetime.tzinfo | None) -> list[str]:
     """ISO 8601 local times with their offset; `Z` in UTC or without a zone."""
     instants = np.asarray(instants, np.int64)
     clock = to_clock(instants, zone)
@@ -90,7 +100,7 @@ def instant_labels(instants: Any, zone: datetime.tzinfo | None) -> list[str]:
 
 
 def written_instants(
-    times: pd.DatetimeIndex, written_in: Any, rows: pd.DataFrame, where: str
+    times: pd.DatetimeIndex, written_in: ZoneLike | None, rows: pd.DataFrame, where: str
 ) -> Array:
     """Instants for times that may be naive local ones.
 
@@ -112,13 +122,19 @@ def written_instants(
     instants = np.minimum(early, late)
     twice = np.flatnonzero(early != late)
     if len(twice):
-        repeated = rows.iloc[twice].reset_index(drop=True)
-        slot = [repeated.iloc[:, 0], pd.Series(instants[twice])]
-        reading = pd.util.hash_pandas_object(repeated, index=False).groupby(slot, observed=True)
-        second = np.where(
-            reading.transform("nunique") > 1,
-            reading.obj != reading.transform("first"),
-            reading.cumcount() % 2 == 1,
-        )
-        instants[twice[second]] = np.maximum(early, late)[twice[second]]
+        second = twice[_after_the_change(rows.iloc[twice], instants[twice])]
+        instants[second] = np.maximum(early, late)[second]
     return np.asarray(instants)
+
+
+def _after_the_change(rows: pd.DataFrame, instants: Array) -> Array:
+    """Which rows of the repeated hour differ from their unit's first, or else are every second."""
+    rows = rows.reset_index(drop=True)
+    slot = [rows.iloc[:, 0], pd.Series(instants)]
+    hashes = pd.util.hash_pandas_object(rows, index=False)
+    by_slot = hashes.groupby(slot, observed=True)
+    return np.where(
+        by_slot.transform("nunique") > 1,
+        hashes != by_slot.transform("first"),
+        by_slot.cumcount() % 2 == 1,
+    )

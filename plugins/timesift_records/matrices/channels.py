@@ -1,6 +1,6 @@
 """Channels that describe the calendar, and matrices bound channel by channel."""
 
-from typing import Any
+from collections.abc import Sequence
 
 import attrs
 import numpy as np
@@ -8,8 +8,21 @@ import numpy as np
 from timesift_core.data import TimesiftError, TimesiftMatrix, as_list, check_choice, match_names
 
 
-def calendar_channels(x: TimesiftMatrix, cycles: Any = ("year",)) -> TimesiftMatrix:
-    """The sine and cosine of each bin's midpoint within the "year", the "day", or both."""
+def calendar_channels(x: TimesiftMatrix, cycles: str | Sequence[str] = ("year",)) -> TimesiftMatrix:
+    """Channels that tell a learner where in the calendar each bin lies.
+
+    Args:
+        x: A matrix of a calendar grain.
+        cycles: "year", "day", or both.
+
+    Returns:
+        The sine and cosine of each bin's midpoint within each cycle, the same for every unit.
+
+    Examples:
+        >>> x = ts.grain_matrix({"time": pd.date_range("2021-01-04", periods=3), "a": [1, 2, 3]})
+        >>> ts.calendar_channels(x).channels
+        ('year_sin', 'year_cos')
+    """
     if x.bin_start is None or x.bin_days is None:
         raise TimesiftError(f"The bins of {x.grain!r} have no place in the calendar.")
     middle = x.bin_start + (x.bin_days * 43_200e6).astype("m8[us]")
@@ -22,17 +35,28 @@ def calendar_channels(x: TimesiftMatrix, cycles: Any = ("year",)) -> TimesiftMat
         opens, closes = whole.astype("M8[us]"), (whole + 1).astype("M8[us]")
         angle = 2 * np.pi * ((middle - opens) / (closes - opens))
         columns.update({f"{cycle}_sin": np.sin(angle), f"{cycle}_cos": np.cos(angle)})
-    values, names = (
-        np.tile(np.column_stack(list(columns.values())), (len(x.units), 1, 1)),
-        tuple(columns),
-    )
+    values = np.tile(np.column_stack(list(columns.values())), (len(x.units), 1, 1))
+    names = tuple(columns)
     return attrs.evolve(
         x, values=values, channels=names, fixed_channels=names, static=None, static_names=()
     )
 
 
 def bind_channels(first: TimesiftMatrix, *others: TimesiftMatrix) -> TimesiftMatrix:
-    """One matrix with the channels of all. They must share their units and bins."""
+    """Put the channels of several matrices side by side.
+
+    Args:
+        first: Gives the order of the units, the name and any static predictors.
+        others: Matrices with the same units and bins, and other channels.
+
+    Returns:
+        One matrix with the channels of all.
+
+    Examples:
+        >>> x = ts.grain_matrix({"time": pd.date_range("2021-01-04", periods=3), "a": [1, 2, 3]})
+        >>> ts.bind_channels(x, ts.calendar_channels(x)).channels
+        ('mean', 'year_sin', 'year_cos')
+    """
     parts = [first]
     for other in others:
         if other.bins != first.bins:

@@ -1,6 +1,6 @@
 """How a run's matrices were built, so that new tables can be built the same way."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 import attrs
@@ -8,22 +8,25 @@ import numpy as np
 import pandas as pd
 
 from timesift_core.contracts import Statistic
-from timesift_core.data import TimesiftError, TimesiftMatrix, as_ids, column, id_text, warn
+from timesift_core.data import Array, TimesiftError, TimesiftMatrix, as_ids, column, id_text, warn
 from timesift_records.calendars.layout import Rows
 from timesift_records.calendars.representations import (
     Representation,
+    SiftLike,
     as_representations,
     labelled,
     parts_of,
 )
+from timesift_records.cleaning.assembling import read_record
 from timesift_records.cleaning.problems import Problem, describe_problems
-from timesift_records.cleaning.record import Record, Rules
+from timesift_records.cleaning.record import Record
 from timesift_records.files.dates import as_times
-from timesift_records.files.tables import read_table
+from timesift_records.files.tables import RecordLike, TableLike, read_table
 from timesift_records.files.zones import from_clock, to_instants
-from timesift_records.matrices.build import Built, Period, build, expand
-from timesift_records.reading.sources import read_record
-from timesift_records.reading.static import Levels, static_columns, static_levels
+from timesift_records.matrices.build import Period, build, expand
+from timesift_records.reading.columns import SensorsLike
+from timesift_records.reading.rules import Rules
+from timesift_records.reading.static_predictors import Levels, static_columns, static_levels
 
 STATIC = "static"
 Matrices = dict[str, TimesiftMatrix]
@@ -53,10 +56,10 @@ class Recipe:
     def of(
         cls,
         targets: pd.DataFrame,
-        id: Any,
-        time: Any,
-        target_time: Any,
-        static: Sequence[Any],
+        id: str | None,
+        time: str | None,
+        target_time: str | None,
+        static: Sequence[Hashable],
         rules: Rules,
     ) -> "Recipe":
         by_id = id is not None and pd.Index(as_ids(column(targets, id))).is_unique
@@ -78,9 +81,9 @@ class Recipe:
     def build(
         self,
         targets: pd.DataFrame,
-        series: Any,
-        value: Any,
-        sift: Sequence[Any],
+        series: RecordLike | None,
+        value: SensorsLike | None,
+        sift: SiftLike,
         pinned: Mapping[str, Any],
         in_order: bool = False,
     ) -> tuple["Recipe", Matrices, dict[str | None, list[str]]]:
@@ -92,7 +95,7 @@ class Recipe:
         if series is None:
             if not self.static:
                 raise TimesiftError("There is nothing to predict from. Give `series` or `static`.")
-            return self, self._with_static(targets, None), {None: [STATIC]}
+            return self, self._with_static(targets, self._without_record(targets)), {None: [STATIC]}
         asked: dict[str | None, list[Representation]] = {None: as_representations(sift)}
         asked.update({label: as_representations(each) for label, each in pinned.items()})
         every = [each for own in asked.values() for each in own]
@@ -103,7 +106,7 @@ class Recipe:
             for key, own in asked.items()
         }
         named = labelled([each for own in asked.values() for each in own])
-        built = build(record, rows, named, self.rules)
+        built = build(record, rows, named)
         recipe = attrs.evolve(
             self,
             sensors=record.sensors,
@@ -114,83 +117,89 @@ class Recipe:
         offered = {
             key: [name for name in named if named[name] in own] for key, own in asked.items()
         }
-        return recipe, self._with_static(targets, built), offered
+        return recipe, self._with_static(targets, built.matrices), offered
 
     def rebuild(
-        self, targets: Any, series: Any, grains: Sequence[str], changes: Mapping[str, Any]
+        self,
+        targets: TableLike,
+        series: RecordLike | None,
+        grains: Sequence[str],
+        changes: Mapping[str, Any],
     ) -> tuple["pd.Index[Any]", "pd.Index[Any]", Matrices]:
         """For new tables: all targets' names, those of the matrices' rows, and the matrices."""
         rules = Rules.of({**attrs.asdict(self.rules, recurse=False), **changes})
-        table, built = read_table(targets, rules.encoding), None
-        if self.representations:
-            if series is None:
-                raise TimesiftError("This run reads a record. Give the targets' readings too.")
-            asked = {name: self.representations[name] for name in grains}
-            record, rows = self._read(table, series, self.sensors, rules, list(asked.values()))
-            if len(record.sensors) != len(self.sensors):
-                raise TimesiftError(
-                    f"The run reads one sensor. Give only that one, not {record.sensors}."
-                )
-            record = attrs.evolve(record, sensors=self.sensors)
-            built = build(
-                record,
-                rows,
-                asked,
-                rules,
-                self.periods,
+        table = read_table(targets, rules.encoding)
+        if not self.representations:
+            matrices = self._without_record(table)
+        elif series is None:
+            raise TimesiftError("This run reads a record. Give the targets' readings too.")
+        else:
+            matrices = self._binned_again(table, series, grains, rules)
+        index = self.index(table)
+        return index, index[self._positions(table, matrices)], self._with_static(table, matrices)
+
+    def _binned_again(
+        self, targets: pd.DataFrame, series: RecordLike, grains: Sequence[str], rules: Rules
+    ) -> Matrices:
+        asked = {name: self.representations[name] for name in grains}
+        record, rows = self._read(targets, series, self.sensors, rules, list(asked.values()))
+        if len(record.sensors) != len(self.sensors):
+            raise TimesiftError(
+                f"The run reads one sensor. Give only that one, not {record.sensors}."
             )
-            if notes := [each for each in built.repairs if each.problem != "no plot"]:
-                warn(f"In the record to predict from:\n{describe_problems(notes)}")
-        matrices, index = self._with_static(table, built), self.index(table)
-        return index, index[self._positions(table, next(iter(matrices.values())).units)], matrices
+        built = build(attrs.evolve(record, sensors=self.sensors), rows, asked, self.periods)
+        if notes := [each for each in built.repairs if each.problem != "no plot"]:
+            warn(f"In the record to predict from:\n{describe_problems(notes)}")
+        return built.matrices
 
     def _names(self, targets: pd.DataFrame) -> list[str]:
         return [id_text(name) for name in self.index(targets).tolist()]
 
-    def _positions(self, targets: pd.DataFrame, names: Sequence[str]) -> Any:
-        return pd.Index(self._names(targets)).get_indexer(pd.Index(names))
+    def _positions(self, targets: pd.DataFrame, matrices: Matrices) -> Array:
+        """Where the rows that all the matrices share stand among the targets."""
+        units = next(iter(matrices.values())).units
+        return pd.Index(self._names(targets)).get_indexer(pd.Index(units))
 
     def _read(
         self,
         targets: pd.DataFrame,
-        series: Any,
-        value: Any,
+        series: RecordLike,
+        value: SensorsLike | None,
         rules: Rules,
         asked: Sequence[Representation],
     ) -> tuple[Record, Rows]:
         """The record, and a row for each target that has a logger, in the targets' order."""
         if self.id is None:
             raise TimesiftError("Give `id`, the column that links each target to its readings.")
-        ids, at = as_ids(column(targets, self.id)), None
-        times = (
-            None
-            if self.target_time is None
-            else as_times(column(targets, self.target_time), rules.date_order)
-        )
+        ids = as_ids(column(targets, self.id))
+        times = None
+        if self.target_time is not None:
+            times = as_times(column(targets, self.target_time), rules.date_order)
         dated = all(part.dated for each in asked for part in parts_of(each))
         record = read_record(series, self.id, self.time, value, rules, set(ids), dated)
+        at = None
         if times is not None:
             zone = record.naive_zone if times.tz is None else None
             at = from_clock(to_instants(times).view("M8[us]"), zone)
         unit = pd.Index(record.units).get_indexer(pd.Index(ids))
         return record, Rows(tuple(self._names(targets)), unit, at).take(np.flatnonzero(unit >= 0))
 
-    def _with_static(self, targets: pd.DataFrame, built: Built | None) -> Matrices:
-        if built is None:
-            ids = None if self.id is None else as_ids(column(targets, self.id))
-            sources = ids if ids is not None and len(set(ids)) < len(ids) else None
-            empty = np.empty((len(targets), 0, 0))
-            matrices = {
-                STATIC: TimesiftMatrix(
-                    empty, self._names(targets), (), (), STATIC, sources=sources, sequential=False
-                )
-            }
-        else:
-            matrices = built.matrices
+    def _without_record(self, targets: pd.DataFrame) -> Matrices:
+        """A matrix with no bins, to carry the static predictors."""
+        ids = None if self.id is None else as_ids(column(targets, self.id))
+        sources = ids if ids is not None and len(set(ids)) < len(ids) else None
+        empty = np.empty((len(targets), 0, 0))
+        names = self._names(targets)
+        return {
+            STATIC: TimesiftMatrix(empty, names, (), (), STATIC, sources=sources, sequential=False)
+        }
+
+    def _with_static(self, targets: pd.DataFrame, matrices: Matrices) -> Matrices:
         if not self.static:
             return matrices
-        rows = self._positions(targets, next(iter(matrices.values())).units)
-        values, names = static_columns(targets.iloc[rows], self.static)
+        values, names = static_columns(
+            targets.iloc[self._positions(targets, matrices)], self.static
+        )
         return {
             name: attrs.evolve(x, static=values, static_names=names) for name, x in matrices.items()
         }

@@ -9,15 +9,19 @@ from timesift_core.contracts import Statistic, label_of
 from timesift_core.data import Array, PluginError, TimesiftError, TimesiftMatrix
 from timesift_records.calendars.grains import day_edges
 from timesift_records.calendars.layout import Layout, Rows, check_size
-from timesift_records.cleaning.bins import Days, SeriesBins
+from timesift_records.calendars.statistics import channel_names
 from timesift_records.cleaning.record import Record
+from timesift_records.files.faults import is_machine_fault
 from timesift_records.files.zones import DAY
+from timesift_records.matrices.series_bins import Days, SeriesBins
 
 _BINS_AT_ONCE = 2_000_000
 
 
 @attrs.frozen(eq=False)
 class Plan:
+    """A matrix to make: its name, its bins and its statistics."""
+
     name: str
     layout: Layout
     stats: tuple[Statistic, ...]
@@ -54,26 +58,28 @@ def reduce_record(record: Record, rows: Rows, plans: Sequence[Plan]) -> list[Bin
 
 
 def _allocate(record: Record, rows: Rows, plan: Plan) -> Binned:
-    layout, stats = plan.layout, [label_of(stat) for stat in plan.stats]
-    for name, stat in zip(stats, plan.stats):
+    layout = plan.layout
+    for stat in plan.stats:
         if stat.finest == "day" and not layout.whole_days:
             raise TimesiftError(
-                f"Statistic {name!r} reads whole days, and the bins of {plan.name!r} do not all "
-                "run from midnight to midnight. Use another statistic, or bins of whole days."
+                f"Statistic {label_of(stat)!r} reads whole days, and the bins of {plan.name!r} do "
+                "not all run from midnight to midnight. Use another statistic, or bins of whole "
+                "days."
             )
-    if len(record.sensors) > 1:
-        stats = [f"{sensor}_{name}" for sensor in record.sensors for name in stats]
+    channels = channel_names(plan.stats, record.sensors)
     shape = len(rows.names), len(layout.labels)
-    check_size(plan.name, shape[1], shape[0], len(stats))
+    check_size(plan.name, len(layout.labels), len(rows.names), len(channels))
     shared = len(np.unique(rows.unit)) < len(rows.unit)
     matrix = TimesiftMatrix(
-        np.empty((*shape, len(stats))),
+        np.empty((*shape, len(channels))),
         rows.names,
         layout.labels,
-        stats,
+        channels,
         plan.name,
         bin_n=np.zeros(shape, np.int32),
-        bin_partial=np.zeros(shape[1], bool) if layout.partial is None else layout.partial,
+        bin_partial=np.zeros(len(layout.labels), bool)
+        if layout.partial is None
+        else layout.partial,
         bin_days=layout.bin_days,
         bin_start=layout.bin_start,
         sources=np.array(record.units)[rows.unit] if shared else None,
@@ -84,28 +90,34 @@ def _allocate(record: Record, rows: Rows, plan: Plan) -> Binned:
 def _reduce_rows(
     days: Days, units: Array, rows: Array, sensor: int, plan: Plan, out: Binned
 ) -> None:
-    layout, matrix = plan.layout, out.matrix
+    layout = plan.layout
+    matrix = out.matrix
     edges = layout.row_edges(rows)
     length = np.diff(edges if layout.within is None else edges.clip(*layout.within)) / DAY
     bins = SeriesBins(days, units, edges, layout.whole_days, length.ravel())
-    count, covered = (each.reshape(length.shape) for each in (bins.summary.n, bins.summary.covered))
-    # A bin is due only the readings that surely fit into it at the unit's own interval.
-    due = np.floor(length * count / np.maximum(covered, 1e-12) + 1e-3) * (not layout.instants)
-    out.coverage[sensor, rows] = np.minimum(1, count / np.maximum(due, 1))
+    count = bins.summary.n.reshape(length.shape)
+    due = 1 if layout.instants else np.maximum(bins.due, 1).reshape(length.shape)
+    out.coverage[sensor, rows] = np.minimum(1, count / due)
     assert matrix.bin_n is not None
     matrix.bin_n[rows] = np.minimum(matrix.bin_n[rows], count) if sensor else count
-    for index, stat in enumerate(plan.stats):
-        try:
-            with np.errstate(all="ignore"):
-                values = np.asarray(stat.reduce(bins), float).reshape(length.shape)
-        except Exception as error:
-            raise PluginError(
-                f"Statistic {stat.name!r} must give one value per bin of {plan.name!r}: {error}"
-            ) from error
+    for channel, stat in enumerate(plan.stats, sensor * len(plan.stats)):
+        values = _values_of(stat, bins, length.shape, plan.name)
         if (bad := ~np.isfinite(values) & (count > 0)).any():
             row, column = np.argwhere(bad)[0]
             raise PluginError(
                 f"Statistic {stat.name!r} is undefined for unit {matrix.units[rows[row]]!r} in bin "
                 f"{matrix.bins[column]} of {plan.name!r}. Use a coarser grain or another statistic."
             )
-        matrix.values[rows, :, sensor * len(plan.stats) + index] = values
+        matrix.values[rows, :, channel] = values
+
+
+def _values_of(stat: Statistic, bins: SeriesBins, shape: tuple[int, ...], grain: str) -> Array:
+    try:
+        with np.errstate(all="ignore"):
+            return np.asarray(stat.reduce(bins), float).reshape(shape)
+    except Exception as error:
+        if is_machine_fault(error):
+            raise
+        raise PluginError(
+            f"Statistic {stat.name!r} must give one value per bin of {grain!r}: {error}"
+        ) from error

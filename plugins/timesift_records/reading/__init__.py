@@ -1,1 +1,1 @@
-"""From whatever holds the readings to a record."""
+"""From whatever holds the readings to long tables of whole units."""

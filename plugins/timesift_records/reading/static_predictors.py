@@ -1,7 +1,6 @@
 """Predictors that do not vary in time."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Hashable, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -24,7 +23,7 @@ Levels = Mapping[str, list[str] | None]
 """Each static column's categories, or None for a numeric column."""
 
 
-def static_levels(table: pd.DataFrame, names: Sequence[Any]) -> Levels:
+def static_levels(table: pd.DataFrame, names: Sequence[Hashable]) -> Levels:
     levels: dict[str, list[str] | None] = {}
     for name in names:
         values = table[name]
@@ -36,9 +35,10 @@ def static_levels(table: pd.DataFrame, names: Sequence[Any]) -> Levels:
         words = (
             isinstance(values.dtype, pd.CategoricalDtype) or parse_numbers(values)[1].mean() > 0.2
         )
-        levels[str(name)] = found = sorted(set(as_ids(values))) if words else None
+        found = sorted(set(as_ids(values))) if words else None
         if found and len(found) > MAX_LEVELS:
             raise TimesiftError(f"{place(values)} has over {MAX_LEVELS} categories. Merge some.")
+        levels[str(name)] = found
     return levels
 
 

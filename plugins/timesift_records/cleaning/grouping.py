@@ -1,0 +1,55 @@
+"""Lays the rows of a long table out unit by unit."""
+
+from typing import Any
+
+import attrs
+import numpy as np
+
+from timesift_core.data import Array, Column, factorise_ids
+from timesift_records.reading.scratch import read_only
+
+
+@attrs.frozen(eq=False)
+class Grouping:
+    """The sorted ids, and where each one's rows lie once grouped.
+
+    Attributes:
+        codes: Each row's unit; None where each unit is already one run of rows.
+    """
+
+    names: Array
+    start: Array
+    stop: Array
+    codes: Array | None
+
+    def grouped(self, array: Array) -> Array:
+        if self.codes is None:
+            return read_only(array)
+        from timesift_records.cleaning import series_kernels
+
+        bits = read_only(array).view(np.int64)  # so that one kernel serves times and values
+        return series_kernels.group_by_unit(self.codes, self.start, bits).view(array.dtype)
+
+
+def grouping_of(ids: Column) -> Grouping:
+    if ids.iloc[:256].nunique() <= 64 and (runs := _as_runs(ids)):
+        return runs
+    codes, names = factorise_ids(ids)
+    counts = np.bincount(codes, minlength=len(names))
+    stop = np.cumsum(counts)
+    return Grouping(names, stop - counts, stop, codes)
+
+
+def _as_runs(ids: Column) -> Grouping | None:
+    """Where each unit is one run of rows, only the runs' heads are hashed and nothing moves."""
+    changed: Any = ids.array[1:] != ids.array[:-1]
+    if not isinstance(changed, np.ndarray):
+        changed = changed.to_numpy(bool, na_value=True)
+    heads = np.append(0, np.flatnonzero(changed) + 1)
+    if len(heads) > len(ids) // 4:
+        return None
+    codes, names = factorise_ids(ids.iloc[heads])
+    if len(names) < len(heads):
+        return None
+    order = np.argsort(codes)
+    return Grouping(names, heads[order], np.append(heads[1:], len(ids))[order], None)

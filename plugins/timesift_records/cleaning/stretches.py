@@ -1,0 +1,54 @@
+"""Stretches of sorted readings between instants, and their summaries."""
+
+from collections.abc import Callable
+
+import attrs
+import numpy as np
+
+from timesift_core.contracts import Summary
+from timesift_core.data import Array
+from timesift_records.reading.scratch import read_only
+
+
+@attrs.frozen(eq=False)
+class Stretches:
+    """Stretch `i` is `start[i]:stop[i]`. Implements `Segments`."""
+
+    start: Array
+    stop: Array
+
+    @classmethod
+    def between(cls, time: Array, start: Array, stop: Array, edges: Array) -> "Stretches":
+        from timesift_records.cleaning import stretch_kernels
+
+        found = stretch_kernels.locate(read_only(time), start, stop, edges)
+        return cls(found[:, :-1].ravel(), found[:, 1:].ravel())
+
+    def summarise(self, values: Array, weights: Array | None = None) -> Summary:
+        from timesift_records.cleaning import stretch_kernels
+
+        values = read_only(np.asarray(values, float))
+        weights = values if weights is None else read_only(weights)
+        if len(self.stop) and min(len(values), len(weights)) < self.stop.max():
+            raise ValueError("reduce readings with `bins.readings`, and days with `bins.days`")
+        columns = read_only(stretch_kernels.summarise(values, weights, self.start, self.stop))
+        return Summary(self.stop - self.start, *columns)
+
+    def sum(self, values: Array) -> Array:
+        return self.summarise(values).sum
+
+    def mean(self, values: Array, weights: Array | None = None) -> Array:
+        return self.summarise(values, np.ones(len(values)) if weights is None else weights).mean
+
+    def min(self, values: Array) -> Array:
+        return self.summarise(values).min
+
+    def max(self, values: Array) -> Array:
+        return self.summarise(values).max
+
+    def each(self, function: Callable[[Array], float], values: Array) -> Array:
+        spans = zip(self.start.tolist(), self.stop.tolist())
+        return np.array(
+            [function(values[start:stop]) if stop > start else np.nan for start, stop in spans],
+            float,
+        )

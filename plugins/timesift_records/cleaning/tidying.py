@@ -1,0 +1,83 @@
+"""Sorts each unit's readings, and takes out blanks, missing-value codes and repeats."""
+
+import datetime
+from collections.abc import Sequence
+
+import attrs
+import numpy as np
+
+from timesift_core.data import Array, counted
+from timesift_records.cleaning.problems import Problem
+from timesift_records.cleaning.sentinels import SENTINELS, find_sentinels
+from timesift_records.cleaning.series import Series, weighed
+from timesift_records.files.zones import instant_labels
+from timesift_records.reading.rules import Rules
+from timesift_records.reading.scratch import Scratch, read_only
+
+
+@attrs.frozen
+class Tidier:
+    """Tidies one sensor of some units, and adds what it finds to `problems`."""
+
+    units: Sequence[str]
+    sensor: str
+    zone: datetime.tzinfo | None
+    rules: Rules
+    problems: list[Problem]
+
+    def series(
+        self, time: Array, value: Array, start: Array, stop: Array, scratch: Scratch
+    ) -> Series:
+        """Writable arrays are changed in place; read-only ones are the user's, and are copied."""
+        from timesift_records.cleaning import series_kernels
+
+        unsorted, cluttered, extremes = series_kernels.survey(
+            read_only(time), read_only(value), start, stop
+        )
+        suspect = np.asarray(np.isin(np.abs(extremes), SENTINELS).any(axis=1))
+        coded = suspect | bool(self.rules.missing)
+        untidy = np.flatnonzero(unsorted | cluttered | coded)
+        if len(untidy):
+            time = np.require(time, requirements=["C", "W"])
+            value = np.require(value, requirements=["C", "W"])
+            stop = stop.copy()
+        for unit in untidy.tolist():
+            times = time[start[unit] : stop[unit]]
+            values = value[start[unit] : stop[unit]]
+            if unsorted[unit]:
+                order = np.argsort(times)
+                times[:] = times[order]
+                values[:] = values[order]
+            if coded[unit]:
+                self._blank_codes(unit, times, values)
+            stop[unit] = start[unit] + self._compact(unit, times, values)
+        return weighed(time, value, start, stop, scratch)
+
+    def _blank_codes(self, unit: int, times: Array, values: Array) -> None:
+        found = find_sentinels(values, self.rules.missing)
+        if len(found):
+            codes = ", ".join(f"{code:g}" for code in np.unique(values[found]))
+            detail = f"{counted(len(found), 'reading')} of {codes} taken as missing"
+            self._note("sentinel", unit, detail, len(found), *times[found[[0, -1]]])
+            values[found] = np.nan
+
+    def _compact(self, unit: int, times: Array, values: Array) -> int:
+        """Move the readings that stay to the front, and count them."""
+        from timesift_records.cleaning import series_kernels
+
+        kept, repeats, conflicts, first, last = series_kernels.compact(times, values)
+        if repeats:
+            detail = f"{counted(repeats, 'identical row')} counted once"
+            self._note("repeated rows", unit, detail, repeats)
+        if conflicts:
+            averaged = self.rules.duplicates == "mean"
+            kind = "averaged duplicates" if averaged else "conflicting duplicates"
+            detail = f"different readings share {counted(conflicts, 'time')}"
+            self._note(kind, unit, detail, conflicts, first, last)
+        return kept
+
+    def _note(self, kind: str, unit: int, detail: str, count: int, *when: int) -> None:
+        first, last = instant_labels(when, self.zone) or ("", "")
+        self.problems.append(
+            Problem(kind, self.units[unit], detail, self.sensor, first, last, count)
+        )

@@ -1,0 +1,47 @@
+"""Judges how well the bins are covered."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from timesift_core.data import Array, counted
+from timesift_records.cleaning.problems import Problem
+from timesift_records.matrices.reduce import Binned
+
+_ROUNDING = 1e-5
+
+
+def too_thin(binned: Binned, min_coverage: float) -> Array:
+    """[sensor, row, bin]: where there are too few readings, or none."""
+    return np.asarray((binned.coverage < min_coverage - _ROUNDING) | (binned.coverage == 0))
+
+
+def gap_problems(
+    results: Sequence[Binned], sensors: Sequence[str], units: Sequence[str], min_coverage: float
+) -> list[Problem]:
+    """Each row's empty and thin bins, at the finest grain that has any."""
+    found: dict[tuple[int, int, str], Problem] = {}
+    for binned in sorted(results, key=lambda each: -len(each.matrix.bins)):
+        matrix = binned.matrix
+        bad = too_thin(binned, min_coverage)
+        for sensor, row in np.argwhere(bad.any(axis=2)).tolist():
+            coverage = binned.coverage[sensor, row]
+            for kind, where in (("gap", coverage == 0), ("thin bin", coverage > 0)):
+                bins = np.flatnonzero(bad[sensor, row] & where)
+                if len(bins) == 0 or (row, sensor, kind) in found:
+                    continue
+                some = counted(len(bins), f"{matrix.grain} bin")
+                least = f"coverage down to {coverage[bins].min():.0%} (min_coverage={min_coverage})"
+                detail = f"{'no readings' if kind == 'gap' else least} in {some}"
+                if matrix.units[row] != units[row]:
+                    detail += f" of target {matrix.units[row]!r}"
+                first, last = matrix.bins[bins[0]], matrix.bins[bins[-1]]
+                problem = Problem(kind, units[row], detail, sensors[sensor], first, last, len(bins))
+                found[row, sensor, kind] = problem
+    return [found[key] for key in sorted(found)]
+
+
+def read_share(binned: Binned) -> Array:
+    """Each row's covered share of its whole span, for its worst sensor."""
+    days = binned.matrix.bin_days
+    return np.asarray(np.average(binned.coverage, axis=2, weights=days).min(axis=0))
