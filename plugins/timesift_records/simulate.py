@@ -207,22 +207,22 @@ def _anomaly_variance(weights: Array, memory: float) -> Array:
 
 def _link(prevalence: float, auc: float) -> tuple[float, float]:
     """The logistic intercept and slope that give a normal driver this prevalence and AUC."""
+    from scipy import optimize, special
+
     z = np.linspace(-8, 8, 8001)
     density = np.exp(-z * z / 2)
     density /= density.sum()
+    log_odds = np.log(prevalence / (1 - prevalence))
 
     def miss(link: Array) -> Array:
-        present = density * expit(link[0] + link[1] * z)
+        intercept, slope = link
+        present = density * expit(intercept + slope * z)
         absent = density - present
         area = present @ (np.cumsum(absent) - absent / 2) / present.sum() / absent.sum()
-        return np.array([np.log(present.sum() / absent.sum()), area])
+        return np.array([np.log(present.sum() / absent.sum()) - log_odds, area - auc])
 
-    link = np.array([np.log(prevalence / (1 - prevalence)), 0.0])
-    goal = np.array([link[0], auc])
-    for _ in range(50):
-        now = miss(link)
-        if np.abs(goal - now).max() < 1e-13:
-            break
-        slopes = np.column_stack([(miss(link + nudge) - now) / 1e-6 for nudge in 1e-6 * np.eye(2)])
-        link += np.linalg.solve(slopes, goal - now)
-    return float(link[0]), float(link[1])
+    # Start from the slope that two normal groups with this AUC would have.
+    guess = np.sqrt(2) * special.ndtri(auc)
+    start = [log_odds * np.sqrt(1 + guess**2 / 3), guess]
+    intercept, slope = optimize.root(miss, start, tol=1e-11).x
+    return float(intercept), float(slope)

@@ -75,11 +75,11 @@ class Outline:
 
     def add(self, batch: pd.DataFrame) -> None:
         if self._header is None:
-            self._header = pd.DataFrame(columns=batch.columns)
-            self._header.attrs = batch.attrs
-        names = self._header.columns.union(batch.columns, sort=False)
-        if len(names) > len(self._header.columns.unique()):
-            self._header = self._header.reindex(columns=names)
+            self._header = batch.head(0).copy()
+        elif not batch.columns.isin(self._header.columns).all():
+            self._header = self._header.reindex(
+                columns=self._header.columns.union(batch.columns, sort=False)
+            )
         if self._value is None or self._value == (UNNAMED,):
             self._sample(batch)
 
