@@ -1,6 +1,7 @@
 """Runs the docs' code. As a script, it also redraws their pictures."""
 
 import contextlib
+import importlib
 import re
 import shlex
 import shutil
@@ -13,6 +14,7 @@ import timesift_core as ts
 from support import ROOT, command
 
 PAGES = [*ROOT.glob("*.md"), *sorted((ROOT / "docs").rglob("*.md"))]
+FOLDERS = ["data", "contracts", "registry", "storage", "engine", "procedures"]
 
 
 def run_page(page):
@@ -52,6 +54,13 @@ def test_every_public_name_and_plugin_is_documented():
         for name in ts.plugins().query("kind != 'reader'")["name"]
         if not re.search(rf"[`.]{name}\b", manual)
     ] == []
+
+
+@pytest.mark.parametrize("folder", FOLDERS)
+def test_every_name_of_the_cores_folders_is_documented(folder):
+    page = (ROOT / "docs/plugins/procedure.md").read_text("utf-8")
+    names = importlib.import_module(f"timesift_core.{folder}").__all__
+    assert [name for name in names if f"`{name}`" not in page] == []
 
 
 if __name__ == "__main__":

@@ -2,13 +2,14 @@
 
 from timesift_records.calendars.representations import Grain, SiftLike, parts_of
 from timesift_records.cleaning.problems import describe_problems, problem_table
-from timesift_records.files.folders import files_in, mark_as_output
+from timesift_records.files.folders import OUTPUT_LIST, files_in, mark_as_output
 from timesift_records.files.tables import RecordLike, TableLike, read_table
 from timesift_records.matrices.check import RecordCheck
 from timesift_records.matrices.recipe import Recipe
 from timesift_records.reading.rules import RuleOptions, Rules
 
 __all__ = [
+    "OUTPUT_LIST",
     "Grain",
     "Recipe",
     "RecordCheck",

@@ -79,7 +79,7 @@ def pack_plugins(name: str) -> list[Any]:
     entries = [entry for pack in named for entry in pack.entries if entry.kind in KINDS]
     faults = [*(pack.fault for pack in named), *(entry.fault for entry in entries)]
     if any(faults):
-        raise PluginError(f"Pack {name!r} is broken: {' '.join(filter(None, faults))}")
+        raise PluginError(f"Pack {name!r} is unusable: {' '.join(filter(None, faults))}")
     return [entry.plugin for entry in entries]
 
 

@@ -9,9 +9,7 @@ import attrs
 
 from timesift_core.data import TimesiftError
 from timesift_core.storage import check_folder, replacing
-from timesift_records.api import files_in, mark_as_output
-
-_OUTPUT_LIST = ".timesift-output"
+from timesift_records.api import OUTPUT_LIST, files_in, mark_as_output
 
 
 @attrs.frozen
@@ -33,7 +31,7 @@ class Outputs:
 
     @property
     def _paths(self) -> list[Path]:
-        names = [*self.names, _OUTPUT_LIST] if self.marked else self.names
+        names = [*self.names, OUTPUT_LIST] if self.marked else self.names
         return [self.folder / name for name in names]
 
     def check(self, readings: Path | None = None, *others: Path | None) -> None:
@@ -74,7 +72,7 @@ class Outputs:
                 raise TimesiftError(
                     f"Cannot write {str(path)!r}: it is not a file. Move it, or change --out."
                 )
-        listing = self.folder / _OUTPUT_LIST
+        listing = self.folder / OUTPUT_LIST
         if self.marked and listing.exists() and not os.access(listing, os.R_OK | os.W_OK):
             raise self._unlisted("Permission denied")
 
@@ -96,6 +94,6 @@ class Outputs:
 
     def _unlisted(self, reason: str) -> TimesiftError:
         return TimesiftError(
-            f"Cannot update {str(self.folder / _OUTPUT_LIST)!r}, the list that keeps results from "
+            f"Cannot update {str(self.folder / OUTPUT_LIST)!r}, the list that keeps results from "
             f"being read as readings. {reason}. Put that right, or change --out."
         )
