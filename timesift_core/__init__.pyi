@@ -30,10 +30,21 @@ from timesift_study.report.style import PALETTE, legend, new_axes, series_style
 from timesift_study.run.analyse import timesift
 from timesift_study.run.result import Run
 
-from .contracts.fold_scheme import FoldScheme, Targets
-from .contracts.head import CANONICAL, Head, activate
+from .contracts.chooser import Candidate, Chooser
+from .contracts.combiner import Blend, Combiner, Members
+from .contracts.fold_scheme import FoldScheme, Splits, Targets
+from .contracts.head import CANONICAL, Head, activate, intercept_for, link
 from .contracts.hooks import hookimpl
-from .contracts.learner import BaseLearner, Learner, Model, TrainControl, Training, train_control
+from .contracts.learner import (
+    ANY_LOSS,
+    BaseLearner,
+    Learner,
+    Model,
+    OutOfBag,
+    TrainControl,
+    Training,
+    train_control,
+)
 from .contracts.metric import BatchMetric, Metric, observed_pairs
 from .contracts.plugin import CONTRACT
 from .contracts.reader import NoReadings, Reader
@@ -41,18 +52,21 @@ from .contracts.section import Section
 from .contracts.settings import setting
 from .contracts.statistic import Bins, Statistic
 from .contracts.stored import Stored
+from .contracts.transform import Transform
 from .data.arrays import Array, correlation, expit, ratio
 from .data.compiling import kernel
 from .data.errors import FitError, PluginError, TimesiftError, TimesiftWarning
 from .data.folds import Cells, Folds
 from .data.matrix import TimesiftMatrix
 from .data.numeric import as_numbers
+from .data.pairs import maps_from_pairs
 from .data.printing import Printed
 from .data.response import Response
+from .data.splits import fold_map, inner_folds
 from .engine.cuts import Confusion, batch_cuts, decision_threshold, sweep
 from .engine.fitting import Fit
+from .engine.pipelines import pipeline
 from .engine.scoring import scorable_cells, score_predictions
-from .engine.splits import fold_map, inner_folds
 from .procedures.contrasts import grain_contrasts, paired_contrast
 from .procedures.ensembles import ensemble
 from .procedures.ladder import Ladder, ladder_of
@@ -63,6 +77,7 @@ from .procedures.tuning import tune
 from .registry.function_learner import learner
 from .registry.listing import fold_schemes, learners, metrics, plugins, responses, statistics
 from .registry.registering import (
+    register,
     register_fold_scheme,
     register_learner,
     register_metric,
@@ -71,6 +86,7 @@ from .registry.registering import (
 )
 
 __all__ = [
+    "ANY_LOSS",
     "CANONICAL",
     "CONTRACT",
     "PALETTE",
@@ -78,7 +94,11 @@ __all__ = [
     "BaseLearner",
     "BatchMetric",
     "Bins",
+    "Blend",
+    "Candidate",
     "Cells",
+    "Chooser",
+    "Combiner",
     "Confusion",
     "Fit",
     "FitError",
@@ -87,9 +107,11 @@ __all__ = [
     "Head",
     "Ladder",
     "Learner",
+    "Members",
     "Metric",
     "Model",
     "NoReadings",
+    "OutOfBag",
     "PermutationTest",
     "PluginError",
     "Printed",
@@ -102,6 +124,7 @@ __all__ = [
     "Section",
     "Selection",
     "Simulation",
+    "Splits",
     "Statistic",
     "Stored",
     "Targets",
@@ -110,6 +133,7 @@ __all__ = [
     "TimesiftWarning",
     "TrainControl",
     "Training",
+    "Transform",
     "activate",
     "as_numbers",
     "as_times",
@@ -134,15 +158,18 @@ __all__ = [
     "hookimpl",
     "implied_skill",
     "inner_folds",
+    "intercept_for",
     "kernel",
     "ladder_of",
     "learner",
     "learners",
     "legend",
+    "link",
     "load",
     "lookback",
     "lookback_matrix",
     "lookbacks",
+    "maps_from_pairs",
     "metrics",
     "multigrain",
     "native",
@@ -151,6 +178,7 @@ __all__ = [
     "occlusion",
     "paired_contrast",
     "permutation_test",
+    "pipeline",
     "plain_text",
     "plot",
     "plugins",
@@ -158,6 +186,7 @@ __all__ = [
     "read_folds",
     "read_loggers",
     "read_table",
+    "register",
     "register_fold_scheme",
     "register_learner",
     "register_metric",

@@ -1,5 +1,6 @@
 """One typed protocol per plugin kind, and the hooks that deliver plugins."""
 
+from timesift_core.contracts.chooser import Chooser, ChooserLike
 from timesift_core.contracts.fold_scheme import FoldScheme, FoldsLike
 from timesift_core.contracts.head import Head, HeadLike
 from timesift_core.contracts.learner import (
@@ -9,8 +10,9 @@ from timesift_core.contracts.learner import (
     LearnersLike,
     Pin,
     TrainControl,
+    can_fit,
 )
-from timesift_core.contracts.metric import Metric, MetricLike, best_of, merit
+from timesift_core.contracts.metric import Metric, MetricLike, best_of, merit, require_direction
 from timesift_core.contracts.reader import NoReadings, Reader
 from timesift_core.contracts.section import Section
 from timesift_core.contracts.settings import label_of, same_state, setting, settings_of
@@ -19,6 +21,8 @@ from timesift_core.contracts.stored import Saving, Stored
 
 __all__ = [
     "FINEST",
+    "Chooser",
+    "ChooserLike",
     "FoldScheme",
     "FoldsLike",
     "Head",
@@ -39,8 +43,10 @@ __all__ = [
     "Summary",
     "TrainControl",
     "best_of",
+    "can_fit",
     "label_of",
     "merit",
+    "require_direction",
     "same_state",
     "setting",
     "settings_of",

@@ -1,7 +1,8 @@
 """The fold scheme: which units are held out together."""
 
 from abc import abstractmethod
-from typing import Protocol, TypeAlias
+from collections.abc import Sequence
+from typing import Any, Protocol, TypeAlias
 
 import attrs
 import pandas as pd
@@ -10,6 +11,7 @@ from timesift_core.contracts.plugin import Plugin
 from timesift_core.data.alignment import PerUnit
 from timesift_core.data.arrays import Array
 from timesift_core.data.folds import Folds
+from timesift_core.data.pairs import Pairs
 from timesift_core.data.response import Response
 
 
@@ -18,6 +20,7 @@ class Targets:
     """What a fold scheme deals.
 
     Attributes:
+        y: The responses, with the run's roles.
         table: The columns that the scheme asked for, in the order of `y.units`.
         sources: The logger behind each target, where some targets share one; else None.
         coords: The run's two coordinate columns, or None.
@@ -38,24 +41,57 @@ class Targets:
         """The seed of this repeat, for a scheme whose `seed` setting is `own`."""
         return (self.seed if own is None else own) + self.repeat
 
+    def take(self, rows: Array) -> "Targets":
+        """A copy that holds the targets at the given positions."""
+        return attrs.evolve(
+            self,
+            y=self.y.take(rows),
+            table=self.table.iloc[rows],
+            sources=None if self.sources is None else self.sources[rows],
+            coords=None if self.coords is None else self.coords.iloc[rows],
+            predictors=None if self.predictors is None else self.predictors[rows],
+        )
+
+
+Splits: TypeAlias = Folds | Sequence[Folds] | Pairs
+"""A fold map, several, or pairs of training and test positions among `targets.y.units`."""
+
 
 class FoldScheme(Plugin, Protocol):
-    """Deals targets into folds.
+    """Splits targets into training and test units.
 
     Attributes:
-        repeats: How many fold maps a run draws.
+        repeats: How many times a run calls `split`.
+        same_places: Whether it means to test on loggers that it has trained on, as a forecast does.
     """
 
     repeats: int = 1
+    same_places: bool = False
 
     def columns(self) -> tuple[str, ...]:
         """The columns of the targets' table that `split` reads."""
         return ()
 
     @abstractmethod
-    def split(self, targets: Targets) -> Folds:
-        """A fold map over `targets.y.units` that carries its groups."""
+    def split(self, targets: Targets) -> Splits:
+        """The outer splits. A unit may be tested never, or more than once."""
+
+    def inner(self, targets: Targets, v: int) -> Splits | None:
+        """About `v` splits of one training set, for the searches inside it.
+
+        None, the default, deals its groups at random where every outer split trains on all other
+        units. Where some train on fewer, it calls `split` again and keeps the last `v`.
+        """
+        return None
 
 
-FoldsLike: TypeAlias = Folds | FoldScheme | type[FoldScheme] | str | pd.DataFrame | PerUnit
-"""A fold map, a scheme or its name, a table of `id` and `fold`, or a fold for each unit."""
+class Splitter(Protocol):
+    """An object that some pack can make a scheme of, such as a scikit-learn splitter."""
+
+    def split(self, *args: Any, **kwargs: Any) -> Any: ...
+
+
+FoldsLike: TypeAlias = (
+    Splits | FoldScheme | type[FoldScheme] | Splitter | str | pd.DataFrame | PerUnit
+)
+"""Splits, a scheme or its name, a table of `id` and `fold`, or a fold for each unit."""

@@ -1,44 +1,60 @@
 """The response head: what kind of thing is predicted."""
 
 from abc import abstractmethod
-from typing import Literal, Protocol, TypeAlias
+from functools import cached_property
+from typing import Literal, Protocol, TypeAlias, cast
 
 import numpy as np
+import pandas as pd
 
 from timesift_core.contracts.plugin import Plugin
 from timesift_core.data.arrays import Array, expit
+from timesift_core.data.errors import PluginError
 
-Loss = Literal["cross_entropy", "squared_error", "poisson"]
-Activation = Literal["sigmoid", "identity", "exp"]
+Activation = Literal["sigmoid", "identity", "exp", "softmax"]
 
 CANONICAL = {"cross_entropy": "sigmoid", "squared_error": "identity", "poisson": "exp"}
-"""The activation under which each loss is a generalised linear model."""
-_KINDS = {"cross_entropy": "binary", "squared_error": "number", "poisson": "count"}
+"""The activation under which each standard loss is a generalised linear model."""
+USUAL_KIND = {"cross_entropy": "binary", "squared_error": "number", "poisson": "count"}
+
+
+def _kind_by_loss(head: "Head") -> str:
+    if head.loss not in USUAL_KIND:
+        raise PluginError(f"The response {head.name!r} has a loss of its own. Declare its `kind`.")
+    if head.loss == "cross_entropy" and np.any(head.valid(np.array([0.25, 0.5]))):
+        return "proportion"
+    return USUAL_KIND[head.loss]
 
 
 class Head(Plugin, Protocol):
-    """Checks a response, weighs its cases, and says which cells can be scored.
+    """Reads and checks a response, weighs its cases, and says what a good prediction is.
 
     Attributes:
-        loss: What learners minimise.
+        kind: "binary", "proportion", "count", "number", "class" or a new one. Learners and
+            metrics declare the kinds that they suit. A standard loss implies one.
+        loss: What learners minimise: "cross_entropy", "squared_error", "poisson", or the name of
+            the head's own `cost`.
         activation: What turns a linear predictor into a prediction.
         bounds: The lowest and highest valid prediction.
         clips: Whether a prediction outside `bounds` is moved inside, and not an error.
         default_metric: The metric that scores a run unless another is named.
         expects: The valid values in words, for error messages.
+        roles: Further columns of the outcome, such as an event flag. Fits and metrics get them,
+            and predictions never do.
     """
 
-    loss: Loss
+    loss: str
     activation: Activation
     default_metric: str
+    kind: str = cast(str, cached_property(_kind_by_loss))
     bounds: tuple[float, float] = (-np.inf, np.inf)
     clips: bool = False
     expects: str = "finite numbers"
+    roles: tuple[str, ...] = ()
 
-    @property
-    def kind(self) -> str:
-        """What the values are: "binary", "number" or "count"."""
-        return _KINDS[self.loss]
+    def read(self, table: pd.DataFrame) -> pd.DataFrame:
+        """The user's response columns as numbers; for kind "class", a 0/1 column per class."""
+        return table
 
     @abstractmethod
     def valid(self, y: Array) -> Array:
@@ -52,16 +68,39 @@ class Head(Plugin, Protocol):
         """Whether a cell with these observed values can be scored."""
         return all(len(side) > 1 and side.min() < side.max() for side in (train, test))
 
+    def null(self, y: Array, weights: Array) -> float:
+        """The prediction that ignores all predictors, from one variable's training values."""
+        return float(y @ weights / weights.sum())
+
+    def cost(self, y: Array, p: Array) -> tuple[Array, Array]:
+        """Each unit's loss for one variable, and the slope of their sum in each prediction.
+
+        A head with `roles` takes them as further keywords.
+        """
+        if self.loss not in CANONICAL:
+            raise PluginError(f"The response {self.name!r} must write `cost` for its own loss.")
+        return standard_cost(self.loss, y, p)
+
 
 HeadLike: TypeAlias = Head | type[Head] | str
-"""A head or its name."""
+"""A head, or its name with any settings."""
+
+
+def standard_cost(loss: str, y: Array, p: Array) -> tuple[Array, Array]:
+    if loss == "cross_entropy":
+        p = p.clip(1e-7, 1 - 1e-7)
+        return -y * np.log(p) - (1 - y) * np.log1p(-p), (p - y) / (p * (1 - p))
+    if loss == "poisson":
+        p = np.maximum(p, np.finfo(float).eps)
+        return p - y * np.log(p), 1 - y / p
+    return (p - y) ** 2, 2 * (p - y)
 
 
 def activate(activation: str, eta: Array) -> Array:
-    """Apply a head's "sigmoid", "identity" or "exp" activation.
+    """Apply a head's "sigmoid", "identity", "exp" or "softmax" activation.
 
     Returns:
-        The linear predictor `eta` on the scale of the response.
+        The linear predictor `eta` on the scale of the response. Softmax runs along the last axis.
 
     Examples:
         >>> ts.activate("sigmoid", np.zeros(2)).tolist()
@@ -71,20 +110,47 @@ def activate(activation: str, eta: Array) -> Array:
         return expit(eta)
     if activation == "exp":
         return np.asarray(np.exp(np.minimum(eta, 300)))
+    if activation == "softmax":
+        odds = np.exp(eta - eta.max(axis=-1, keepdims=True))
+        return np.asarray(odds / odds.sum(axis=-1, keepdims=True))
     return eta
 
 
-def loss_and_slope(loss: str, y: Array, p: Array) -> tuple[float, Array]:
-    """The mean loss of predictions on the response's scale, and its gradient in them."""
-    if loss == "cross_entropy":
-        p = p.clip(1e-7, 1 - 1e-7)
-        values = -np.log(np.where(y == 1, p, 1 - p))
-        slope = (p - y) / (p * (1 - p))
-    elif loss == "poisson":
-        p = np.maximum(p, np.finfo(float).eps)
-        values = p - y * np.log(p)
-        slope = 1 - y / p
-    else:
-        values = (p - y) ** 2
-        slope = 2 * (p - y)
-    return float(values.mean()), slope / len(y)
+def link(activation: str, p: Array) -> Array:
+    """The inverse of `activate`.
+
+    Returns:
+        Predictions on the scale of the linear predictor, finite at the ends of their range too.
+
+    Examples:
+        >>> ts.link("exp", np.array([1, np.e])).tolist()
+        [0.0, 1.0]
+    """
+    if activation == "sigmoid":
+        inside = np.clip(p, 1e-12, 1 - 1e-12)
+        return np.asarray(np.log(inside / (1 - inside)))
+    return p if activation == "identity" else np.asarray(np.log(np.maximum(p, 1e-300)))
+
+
+def intercept_for(activation: str, y: Array, weights: Array, offset: Array) -> float:
+    """The constant that, beside an offset, gives predictions the weighted mean of `y`.
+
+    Returns:
+        The constant on the scale of the link.
+
+    Examples:
+        >>> ts.intercept_for("exp", np.array([2, 6]), np.ones(2), np.log([2, 6]))
+        0.0
+    """
+    mean = np.average(y, weights=weights)
+    if activation == "identity":
+        return float(mean - np.average(offset, weights=weights))
+    if activation != "sigmoid":
+        return float(link(activation, mean / np.average(np.exp(offset), weights=weights)))
+    from scipy.optimize import brentq
+
+    goal = np.clip(mean, 1e-9, 1 - 1e-9)
+    reach = 25 + np.abs(offset).max()
+    return float(
+        brentq(lambda c: np.average(expit(c + offset), weights=weights) - goal, -reach, reach)
+    )

@@ -5,14 +5,18 @@ from typing import Any
 
 import pluggy
 
+from timesift_core.contracts.chooser import Chooser
+from timesift_core.contracts.combiner import Combiner
 from timesift_core.contracts.fold_scheme import FoldScheme
 from timesift_core.contracts.head import Head
 from timesift_core.contracts.learner import Learner
 from timesift_core.contracts.metric import Metric
+from timesift_core.contracts.plugin import Plugin
 from timesift_core.contracts.reader import Reader
 from timesift_core.contracts.section import Section
 from timesift_core.contracts.statistic import Statistic
 from timesift_core.contracts.stored import Stored
+from timesift_core.contracts.transform import Transform
 
 GROUP = "timesift_core"
 hookspec = pluggy.HookspecMarker(GROUP)
@@ -50,6 +54,24 @@ def timesift_fold_schemes() -> Iterable[FoldScheme | type[FoldScheme]]:
 
 
 @hookspec
+def timesift_transforms() -> Iterable[Transform | type[Transform]]:
+    """The pack's steps for `ts.pipeline`."""
+    return ()
+
+
+@hookspec
+def timesift_choosers() -> Iterable[Chooser | type[Chooser]]:
+    """The pack's rules for choosing a candidate."""
+    return ()
+
+
+@hookspec
+def timesift_combiners() -> Iterable[Combiner | type[Combiner]]:
+    """The pack's ways of combining candidates."""
+    return ()
+
+
+@hookspec
 def timesift_readers() -> Iterable[Reader | type[Reader]]:
     """The pack's readers of logger exports. The first that recognises a file reads it."""
     return ()
@@ -63,7 +85,7 @@ def timesift_exports() -> Mapping[str, Callable[..., Any]]:
 
 @hookspec
 def timesift_defaults() -> Mapping[str, str]:
-    """The plugin to use where the user names none, by kind: "response" or "fold scheme"."""
+    """The plugin to use where the user names none, by kind, such as "response" or "chooser"."""
     return {}
 
 
@@ -91,5 +113,5 @@ def timesift_sections(run: Any) -> Iterable[Section]:
 
 
 @hookspec
-def timesift_adapt(candidate: object) -> Learner | None:
-    """A learner that wraps a foreign object, or None if the object is not the pack's kind."""
+def timesift_adapt(candidate: object) -> Plugin | None:
+    """A learner, transform or fold scheme that wraps a foreign object; None for any other."""

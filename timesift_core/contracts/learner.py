@@ -5,14 +5,19 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal, Protocol, Self, TypeAlias, runtime_checkable
 
 import attrs
+import numpy as np
 
-from timesift_core.contracts.head import Head, Loss
+from timesift_core.contracts.head import USUAL_KIND, Head
 from timesift_core.contracts.metric import Metric
-from timesift_core.contracts.plugin import Plugin
-from timesift_core.contracts.settings import copy_with, setting, settings_of
+from timesift_core.contracts.plugin import Storing
+from timesift_core.contracts.settings import copy_with, setting
 from timesift_core.data.arrays import Array
-from timesift_core.data.errors import TimesiftError, check_choice
+from timesift_core.data.errors import check_choice
+from timesift_core.data.folds import Folds, Pair
 from timesift_core.data.matrix import TimesiftMatrix
+from timesift_core.data.response import Response
+from timesift_core.data.roles import Roles
+from timesift_core.data.splits import learner_splits
 
 
 @attrs.frozen(kw_only=True)
@@ -55,11 +60,14 @@ class Training:
     """Everything one fit may see.
 
     Attributes:
-        y: [unit] for a separate learner, [unit, variable] for a joint one.
-        weights: The head's case weights in the shape of `y`; zero where `y` is missing.
-        groups: Each unit's group, or None. Keep groups whole in any split of your own.
+        y: [unit] for a separate learner; [unit, variable] for a joint one, and for classes.
+        weights: The head's case weights times the user's, in the shape of `y`; zero where `y` is
+            missing.
+        groups: Each unit's group, or None.
         seed: The only source of randomness a fit may use.
         metric: The head's default metric, for a learner that compares models of its own.
+        roles: The head's further columns, the user's own "weights", and those of `x.roles`.
+        outer: These units' part of the outer folds, if they bar more than parting a group.
     """
 
     x: TimesiftMatrix
@@ -71,8 +79,30 @@ class Training:
     seed: int
     variables: tuple[str, ...]
     metric: Metric
+    roles: Roles = attrs.Factory(dict)
+    outer: Folds | None = None
+
+    @property
+    def response(self) -> Response:
+        values = self.y.reshape(len(self.y), -1)
+        return Response(values, self.x.units, self.variables, self.roles, self.head.kind == "class")
+
+    @property
+    def folds(self) -> Folds:
+        """What any split of these units has to respect."""
+        return self.outer or Folds(np.ones(len(self.y), int), self.x.units, self.groups)
+
+    def splits(self, v: int) -> list[Pair]:
+        """At most `v` pairs of training and test positions, for a search of the learner's own.
+
+        They keep the rules of the outer folds: whole groups, a buffer, the arrow of time. There
+        may be none, where too few units are left.
+        """
+        return learner_splits(self.response, self.folds, v, self.seed)
 
 
+ANY_LOSS = ("any",)
+"""As a learner's `losses`: it predicts the mean whatever the loss, or follows `head.cost`."""
 FINEST = "finest"
 """As a learner's `data`: whichever grain on offer has the most bins."""
 
@@ -89,42 +119,53 @@ class Pin(Protocol):
 
 
 class Model(Protocol):
-    """A fitted learner.
-
-    A weighted model that memorises its training units may also have `held_out`, its out-of-bag
-    predictions for them. The engine then reads the weights' shift there, not in `predict`.
-    """
+    """A fitted learner."""
 
     def predict(self, x: TimesiftMatrix) -> Array:
         """Predictions on the response's scale, in the shape of the `y` it was fitted to."""
 
 
-class Learner(Plugin, Protocol):
+@runtime_checkable
+class OutOfBag(Protocol):
+    """A weighted model that memorises its training units, and so also predicts them out of bag.
+
+    The engine reads the shift of the class weights there, and not in `predict`.
+    """
+
+    @property
+    def held_out(self) -> Array | None: ...
+
+
+class Learner(Storing, Protocol):
     """Fits a model. Subclass `BaseLearner` for the defaults and the common settings.
 
     Attributes:
         reads: "sequence" if the bins must follow one another in time.
         multi: "separate" gets one response at a time, "joint" all at once.
-        losses: The losses it can fit.
+        kinds: The kinds of response it fits. For "class" it always gets all classes at once.
+        losses: The losses it can fit. Left alone, these are the standard ones, and any loss of a
+            further kind that it declares.
+        roles: The columns that it reads from `x.roles`, in fitting and in predicting: "coords",
+            "group", "offset" or any other. It gets an offset only where there is one.
         weighted: Whether it fits under `Training.weights`. The engine then undoes the shift
             that class weights put on probabilities.
         masks_missing: Whether a joint learner takes NaN in `y`. If not, the engine fits apart
             the responses that are missing in different units.
         output: "suitability" if predictions rank units in [0, 1] but are no probabilities.
         releases_gil: Whether fits can share a process as threads.
-        model: The attrs class that `fit` returns, for the default `dump` and `load`.
         data: What it is pinned to: a grain's name, a `Pin` or "finest"; None for every grain.
         seed: Replaces the run's seed for this learner.
     """
 
     reads: Literal["tabular", "sequence"] = "tabular"
     multi: Literal["separate", "joint"] = "separate"
-    losses: tuple[Loss, ...] = ("cross_entropy", "squared_error", "poisson")
+    kinds: tuple[str, ...] = tuple(USUAL_KIND.values())
+    losses: tuple[str, ...] = tuple(USUAL_KIND)
+    roles: tuple[str, ...] = ()
     weighted: bool = False
     masks_missing: bool = False
     output: Literal["mean", "suitability"] = "mean"
     releases_gil: bool = False
-    model: type[Any] | None = None
     data: Any = None
     seed: int | None = None
 
@@ -136,18 +177,13 @@ class Learner(Plugin, Protocol):
         """Why this matrix cannot be fitted, or None. Asked before any fitting."""
         return None
 
-    def dump(self, model: Any) -> dict[str, Any]:
-        """The model as arrays, numbers, text, bytes, lists and dicts."""
-        if self.model is None:
-            raise TimesiftError(f"{self.name} sets no `model` class and has no `dump` of its own")
-        return settings_of(model)
 
-    def load(self, state: dict[str, Any]) -> Model:
-        """The model that `dump` described. It must run no code from `state`."""
-        if self.model is None:
-            raise TimesiftError(f"{self.name} sets no `model` class and has no `load` of its own")
-        loaded: Model = self.model(**state)
-        return loaded
+def can_fit(learner: Learner, head: Head) -> bool:
+    """Whether the learner declares the head's kind and its loss."""
+    if head.kind not in learner.kinds:
+        return False
+    own_kind = head.kind not in Learner.kinds and learner.losses == Learner.losses
+    return own_kind or head.loss in learner.losses or learner.losses == ANY_LOSS
 
 
 @attrs.frozen(kw_only=True, slots=False)

@@ -1,20 +1,23 @@
 """The metric: one number for one cell's predictions."""
 
 from abc import abstractmethod
-from typing import Protocol, TypeAlias
+from typing import Any, Literal, Protocol, TypeAlias
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from timesift_core.contracts.head import Head
+from timesift_core.contracts.head import USUAL_KIND, Head
 from timesift_core.contracts.plugin import Plugin
-from timesift_core.data.alignment import from_xarray
+from timesift_core.data.alignment import as_pandas
 from timesift_core.data.arrays import Array
 from timesift_core.data.errors import TimesiftError
+from timesift_core.data.roles import Roles
 
 BATCH_VALUES = 2_000_000
 """Callers hand a metric about this many values at a time, which bounds its scratch memory."""
+
+Scope = Literal["cell", "pooled", "all"]
 
 
 class Metric(Plugin, Protocol):
@@ -23,7 +26,15 @@ class Metric(Plugin, Protocol):
     Attributes:
         higher_is_better: The direction; None for a metric that is reported, never optimised.
         bounds: The lowest and highest possible score.
-        heads: The heads it suits, by name or by loss; empty for all of them.
+        heads: The heads it suits, by kind or by name; empty for all of them.
+        scope: What one score reads. "cell" is one response in one fold, and is pooled where the
+            folds are too small for that. "pooled" is one response's held-out predictions from all
+            folds. "all" is every response's, so that `y` and `p` are [unit, variable].
+        roles: The columns that `score` and `batch` take as further keywords. "null" is each
+            unit's prediction without predictors; "weights" come only where there are any.
+        by_rank: Whether it compares units with one another, so that pooled predictions must first
+            be freed of their training sets' levels. By default, if it suits presence and absence
+            and needs no probability.
         needs_probability: Whether it reads the level of a prediction, so that it cannot score
             a suitability.
     """
@@ -32,6 +43,9 @@ class Metric(Plugin, Protocol):
     bounds: tuple[float, float] = (-np.inf, np.inf)
     heads: tuple[str, ...] = ()
     needs_probability: bool = False
+    scope: Scope = "cell"
+    roles: tuple[str, ...] = ()
+    by_rank: bool | None = None
 
     @abstractmethod
     def score(self, y: Array, p: Array) -> float:
@@ -46,8 +60,22 @@ class Metric(Plugin, Protocol):
         kept = np.arange(y.shape[1] - 1)
         return score_subsets(self, y, p, kept + (kept >= np.arange(y.shape[1])[:, None]))
 
-    def __call__(self, y: ArrayLike, p: ArrayLike) -> float:
-        return float(self.score(*observed_pairs(y, p)))
+    def scorable(self, train: Array, test: Array) -> bool | None:
+        """Whether it can score a cell with these observed values; None leaves that to the head."""
+        return None
+
+    def __call__(self, y: ArrayLike, p: ArrayLike, **roles: ArrayLike) -> float:
+        observed = np.asarray(y, float)
+        if self.scope == "all":
+            cell = observed, np.asarray(p, float)
+            columns = {name: np.asarray(values) for name, values in roles.items()}
+        else:
+            cell = observed_pairs(y, p)
+            columns = {name: observed_pairs(y, values)[1] for name, values in roles.items()}
+        if not columns:
+            return float(self.score(*cell))
+        one_row = {name: values[None] for name, values in columns.items()}
+        return float(score_cells(self, cell[0][None], cell[1][None], one_row)[0])
 
 
 class BatchMetric(Metric):
@@ -77,8 +105,8 @@ def observed_pairs(y: ArrayLike, p: ArrayLike) -> tuple[Array, Array]:
         >>> y.tolist(), p.tolist()
         ([1.0, 0.0], [0.9, 0.2])
     """
-    observed = from_xarray(y)
-    predicted = from_xarray(p)
+    observed = as_pandas(y)
+    predicted = as_pandas(p)
     labelled = isinstance(observed, pd.Series) and isinstance(predicted, pd.Series)
     if labelled and predicted.index.is_unique and set(predicted.index) == set(observed.index):
         predicted = predicted.loc[observed.index]
@@ -92,23 +120,38 @@ def observed_pairs(y: ArrayLike, p: ArrayLike) -> tuple[Array, Array]:
     return observed[known], predicted[known]
 
 
-def score_subsets(metric: Metric, y: Array, p: Array, subsets: Array) -> Array:
+def score_cells(metric: Any, y: Array, p: Array, roles: Roles) -> Array:
+    """`batch`, for a metric that may take roles in either of its forms."""
+    if not roles or type(metric).batch is not Metric.batch:
+        return np.asarray(metric.batch(y, p, **roles))
+    rows = ({name: values[at] for name, values in roles.items()} for at in range(len(y)))
+    return np.array([metric.score(*cell, **own) for *cell, own in zip(y, p, rows)], dtype=float)
+
+
+def score_subsets(
+    metric: Metric, y: Array, p: Array, subsets: Array, roles: Roles | None = None
+) -> Array:
     """[cell, subset] scores, where each row of `subsets` lists the units that it keeps."""
     scores = np.full((len(y), len(subsets)), np.nan)
     if subsets.size == 0:
         return scores
+
+    def kept(values: Array, cells: slice) -> Array:
+        return values[cells][:, subsets].reshape(-1, subsets.shape[1], *values.shape[2:])
+
     step = max(1, BATCH_VALUES // subsets.size)
     for start in range(0, len(y), step):
         cells = slice(start, start + step)
-        flat = [side[cells][:, subsets].reshape(-1, subsets.shape[1]) for side in (y, p)]
-        scores[cells] = metric.batch(*flat).reshape(-1, len(subsets))
+        own = {name: kept(values, cells) for name, values in (roles or {}).items()}
+        found = score_cells(metric, kept(y, cells), kept(p, cells), own)
+        scores[cells] = found.reshape(-1, len(subsets))
     return scores
 
 
 def suits(metric: Metric, head: Head) -> bool:
-    """Whether the metric can score this head's responses."""
-    named = {head.name, head.loss} & set(metric.heads)
-    return bool(named) or not metric.heads or metric.name == head.default_metric
+    """Whether the metric can score this head's responses. A standard loss names its usual kind."""
+    named = {head.name, head.kind} & {*metric.heads, *map(USUAL_KIND.get, metric.heads)}
+    return bool(named) or not metric.heads or metric.name == head.default_metric.partition(":")[0]
 
 
 def require_direction(metric: Metric) -> None:

@@ -1,6 +1,12 @@
 """Frozen values that every layer shares, and the error types."""
 
-from timesift_core.data.alignment import PerUnit, lookalike_hint, match_names, refuse_repeats
+from timesift_core.data.alignment import (
+    PerUnit,
+    as_pandas,
+    lookalike_hint,
+    match_names,
+    refuse_repeats,
+)
 from timesift_core.data.arm_key import ArmKey, ByArm, by_arm, find_arm
 from timesift_core.data.arrays import Array, correlation, expit, finite_mean
 from timesift_core.data.columns import (
@@ -24,12 +30,13 @@ from timesift_core.data.errors import (
     warn,
 )
 from timesift_core.data.fold_tables import folds_from_table, folds_to_table
-from timesift_core.data.folds import Cells, Folds
+from timesift_core.data.folds import Cells, Folds, Split
 from timesift_core.data.ids import as_ids, escape, factorise_ids, id_text, unescape
 from timesift_core.data.matrix import MatrixLike, TimesiftMatrix, check_bins
 from timesift_core.data.numeric import as_numbers, parse_numbers, refuse_missing_codes
 from timesift_core.data.printing import Printed, printable
 from timesift_core.data.response import Response, ResponseLike
+from timesift_core.data.roles import Roles, RolesLike, as_roles
 
 __all__ = [
     "ArmKey",
@@ -44,11 +51,16 @@ __all__ = [
     "Printed",
     "Response",
     "ResponseLike",
+    "Roles",
+    "RolesLike",
+    "Split",
     "TimesiftError",
     "TimesiftMatrix",
     "as_ids",
     "as_list",
     "as_numbers",
+    "as_pandas",
+    "as_roles",
     "by_arm",
     "check_bins",
     "check_choice",

@@ -21,8 +21,20 @@ def is_xarray(value: object) -> bool:
     return xarray is not None and isinstance(value, xarray.DataArray | xarray.Dataset)
 
 
-def from_xarray(value: Any) -> Any:
-    """An xarray object as a pandas one, or as a bare array if it has no labels. Others pass."""
+def is_unindexed(value: object) -> bool:
+    """Whether it is a polars or Arrow table or column, whose rows have no labels."""
+    return type(value).__module__.partition(".")[0] in ("polars", "pyarrow")
+
+
+def as_pandas(value: Any) -> Any:
+    """An xarray, polars or Arrow object as a pandas one. Others pass.
+
+    What has no labels of its own and is no table becomes a bare array.
+    """
+    if is_unindexed(value):
+        eager = value.collect() if hasattr(value, "collect") else value
+        converted = eager.to_pandas()
+        return converted if isinstance(converted, pd.DataFrame) else converted.to_numpy()
     if not is_xarray(value):
         return value
     if len(value.dims) > (1 if isinstance(value, Mapping) else 2):
@@ -77,7 +89,7 @@ def match_names(
 
 def per_unit(values: PerUnit, units: Sequence[str], what: str) -> Column:
     """One value per unit: by name from a mapping or a Series indexed by unit, else in order."""
-    given = from_xarray(values)
+    given = as_pandas(values)
     series: Column = pd.Series(given, name=getattr(given, "name", None) or what)
     labels = [id_text(label) for label in series.index.tolist()]
     if _goes_by_name(given, labels, units, what):

@@ -1,7 +1,11 @@
-"""Fold maps as tables: `id`, `fold`, and where there are any, `group` and `near`."""
+"""Fold maps as tables: `id`, `fold`, and where there are any, `group`, `near` and `trains`.
+
+With `trains`, which lists the folds that each unit trains, fold 0 is never tested.
+"""
 
 import json
 
+import attrs
 import numpy as np
 import pandas as pd
 
@@ -12,6 +16,7 @@ from timesift_core.data.errors import TimesiftError
 from timesift_core.data.folds import Folds
 from timesift_core.data.ids import as_ids
 from timesift_core.data.numeric import as_numbers
+from timesift_core.data.pairs import maps_from_pairs
 
 
 def folds_from_table(table: pd.DataFrame) -> Folds:
@@ -24,7 +29,19 @@ def folds_from_table(table: pd.DataFrame) -> Folds:
         raise TimesiftError(f"{place(written, int(bad.argmax()))} is no whole number.")
     group = as_ids(column(table, "group")) if has_column(table, "group") else None
     near = _near_pairs(column(table, "near"), units) if has_column(table, "near") else None
-    return Folds(fold.astype(int), units, group, near)
+    folds = Folds(fold.astype(int), units, group, near)
+    return _with_trains(folds, column(table, "trains")) if has_column(table, "trains") else folds
+
+
+def _with_trains(folds: Folds, lists: Column) -> Folds:
+    try:
+        trained = [set(json.loads(own)) for own in lists]
+    except (ValueError, TypeError):
+        raise TimesiftError("Column 'trains' must hold JSON lists of the map's folds.") from None
+    labels = sorted(set(folds.labels) - {0})
+    pairs = [([label in own for own in trained], folds.test(label)) for label in labels]
+    (paired,) = maps_from_pairs(pairs, folds.units, folds.group)
+    return attrs.evolve(paired, near=folds.near)
 
 
 def _near_pairs(lists: Column, units: list[str]) -> Array:
@@ -46,4 +63,10 @@ def folds_to_table(folds: Folds) -> pd.DataFrame:
         for one, other in folds.near.tolist():
             near[one].append(folds.units[other])
         table["near"] = [json.dumps(others, ensure_ascii=False) for others in near]
+    if not folds.is_partition:
+        trained: list[list[int]] = [[] for _ in folds.units]
+        for label in folds.labels:
+            for unit in folds.train(label):
+                trained[unit].append(label)
+        table["trains"] = list(map(json.dumps, trained))
     return table

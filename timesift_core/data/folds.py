@@ -1,7 +1,7 @@
 """Fold maps, and the cells that can be scored on them."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, Protocol, TypeAlias
 
 import attrs
 import numpy as np
@@ -11,20 +11,36 @@ from timesift_core.data.alignment import match_names
 from timesift_core.data.arrays import Array
 from timesift_core.data.matrix import as_names
 
+Pair: TypeAlias = tuple[Array, Array]
+"""The positions of the units that train a model, and of those that test it."""
+
 
 def _as_text(labels: Any) -> Array | None:
     return None if labels is None else np.asarray(labels).astype(str)
 
 
+class Resplitter(Protocol):
+    """Splits some units again, in the way that made their folds."""
+
+    def restricted_to(self, units: Sequence[str]) -> "Resplitter": ...
+
+    def split(self, v: int, seed: int) -> Sequence["Folds"] | None:
+        """None leaves it to a deal of whole groups."""
+
+
 @attrs.frozen(eq=False, repr=False)
 class Folds:
-    """Which fold holds each unit out.
+    """Pairs of training and test units, in which no unit is tested twice.
 
     Attributes:
-        fold: Each unit's fold, counted from 1.
+        fold: The fold that tests each unit, counted from 1; 0 for one that is `untested`.
         group: Each unit's group, which every inner split keeps whole; None without groups.
         near: [pair, 2] positions of units too close to train and test against each other.
         coords: Where the units lie, if the folds are spatial; for their map.
+        untested: Which units no fold tests; None if every unit is tested.
+        trains: [fold - 1, unit] whether the unit trains that fold's model; None if all do but
+            the fold's own.
+        resplitter: What makes the inner splits, where dealing whole groups would not do.
     """
 
     fold: Array = attrs.field(converter=np.asarray)
@@ -32,14 +48,31 @@ class Folds:
     group: Array | None = attrs.field(default=None, converter=_as_text)
     near: Array | None = None
     coords: pd.DataFrame | None = None
+    untested: Array | None = None
+    trains: Array | None = None
+    resplitter: Resplitter | None = None
+
+    @property
+    def tested(self) -> Array:
+        return np.ones(len(self.fold), bool) if self.untested is None else ~self.untested
 
     @property
     def labels(self) -> list[int]:
-        return sorted(set(self.fold.tolist()))
+        return sorted(set(self.fold[self.tested].tolist()))
 
     @property
     def v(self) -> int:
         return len(self.labels)
+
+    @property
+    def is_partition(self) -> bool:
+        """Whether every unit is tested once, by a model of all the others but the `near` ones."""
+        return self.untested is None and self.trains is None
+
+    @property
+    def bars_more_than_groups(self) -> bool:
+        """Whether inner splits have more to respect than that groups stay whole."""
+        return any(rule is not None for rule in (self.near, self.trains, self.resplitter))
 
     def test(self, label: int) -> Array:
         return np.flatnonzero(self.fold == label)
@@ -50,29 +83,54 @@ class Folds:
         barred = held_out.copy()
         if self.near is not None:
             barred[self.near[held_out[self.near].any(axis=1)]] = True
+        if self.trains is not None:
+            barred |= ~self.trains[np.array(omitted, int) - 1].all(axis=0)
         return np.flatnonzero(~barred)
 
-    def splits(self) -> Iterable[tuple[Array, Array]]:
+    def splits(self) -> Iterable[Pair]:
         return [(self.train(label), self.test(label)) for label in self.labels]
 
     def take(self, rows: Array) -> "Folds":
+        units = tuple(map(self.units.__getitem__, rows.tolist()))
         near = None
         if self.near is not None:
             moved = np.full(len(self.units), -1)
             moved[rows] = np.arange(len(rows))
             near = moved[self.near]
             near = near[(near >= 0).all(axis=1)]
-        group = None if self.group is None else self.group[rows]
-        coords = None if self.coords is None else self.coords.iloc[rows]
-        return Folds(self.fold[rows], tuple(self.units[row] for row in rows), group, near, coords)
+        return Folds(
+            fold=self.fold[rows],
+            units=units,
+            group=None if self.group is None else self.group[rows],
+            near=near,
+            coords=None if self.coords is None else self.coords.iloc[rows],
+            untested=None if self.untested is None else self.untested[rows],
+            trains=None if self.trains is None else self.trains[:, rows],
+            resplitter=self.resplitter and self.resplitter.restricted_to(units),
+        )
 
     def align(self, units: Sequence[str]) -> "Folds":
         return self.take(match_names(self.units, units, "the fold map", "the response"))
 
     def __repr__(self) -> str:
-        sizes = ", ".join(str(len(self.test(label))) for label in self.labels)
-        groups = "" if self.group is None else f", {len(set(self.group))} groups kept whole"
-        return f"<timesift folds> {len(self.units)} units in {self.v} folds of {sizes}{groups}"
+        sizes = [len(self.test(label)) for label in self.labels]
+        shown = ", ".join(map(str, sizes)) if self.v <= 20 else f"{min(sizes)} to {max(sizes)}"
+        notes = [f"<timesift folds> {len(self.units)} units in {self.v} folds of {shown}"]
+        if self.group is not None:
+            notes.append(f"{len(set(self.group))} groups kept whole")
+        if self.untested is not None:
+            notes.append(f"{self.untested.sum()} units never tested")
+        return ", ".join(notes)
+
+
+@attrs.frozen(eq=False)
+class Split:
+    """One fold of one repeat. Later repeats number their folds on from the earlier ones."""
+
+    repeat: int
+    label: int
+    train: Array
+    test: Array
 
 
 @attrs.frozen(eq=False, repr=False)

@@ -9,10 +9,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from timesift_core.data.alignment import is_xarray, refuse_repeats
+from timesift_core.data.alignment import as_pandas, is_unindexed, is_xarray, refuse_repeats
 from timesift_core.data.arrays import Array
 from timesift_core.data.errors import TimesiftError
 from timesift_core.data.ids import id_text
+from timesift_core.data.roles import Roles, only, take_roles
 
 Names: TypeAlias = Iterable[object]
 
@@ -35,6 +36,7 @@ class TimesiftMatrix:
         sources: The logger behind each row, where several rows read one logger.
         fixed_channels: Channels that describe the calendar and are the same for every unit.
         sequential: Whether the bins follow one another in time.
+        roles: Columns that are no predictors, by role. A plugin sees those that it asked for.
     """
 
     values: Array
@@ -51,6 +53,7 @@ class TimesiftMatrix:
     sources: Array | None = None
     fixed_channels: tuple[str, ...] = ()
     sequential: bool = True
+    roles: Roles = attrs.Factory(dict)
 
     def __attrs_post_init__(self) -> None:
         named = (len(self.units), len(self.bins), len(self.channels))
@@ -87,6 +90,8 @@ class TimesiftMatrix:
             >>> x.shape, x.units
             ((2, 52, 1), ('a', 'b'))
         """
+        if is_unindexed(values):
+            values = np.asarray(as_pandas(values))
         try:
             array: Array = np.ma.array(values, dtype=float, order="C", copy=True).filled(np.nan)
         except (TypeError, ValueError) as error:
@@ -125,8 +130,14 @@ class TimesiftMatrix:
             self,
             values=self.values[rows],
             units=tuple(map(self.units.__getitem__, rows.tolist())),
+            roles=take_roles(self.roles, rows),
             **self._sliced(rows, "bin_n", "static", "sources"),
         )
+
+    def showing(self, roles: Sequence[str]) -> "TimesiftMatrix":
+        """The matrix with no roles but these."""
+        shown = only(self.roles, roles)
+        return self if len(shown) == len(self.roles) else attrs.evolve(self, roles=shown)
 
     def take_bins(self, columns: Array) -> "TimesiftMatrix":
         """A copy that holds the bins at the given positions."""

@@ -1,6 +1,6 @@
 """What is to be predicted."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
 import attrs
@@ -8,26 +8,36 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from timesift_core.data.alignment import from_xarray, match_names, refuse_repeats
+from timesift_core.data.alignment import as_pandas, is_unindexed, match_names, refuse_repeats
 from timesift_core.data.arrays import Array
 from timesift_core.data.columns import Column
 from timesift_core.data.errors import TimesiftError
 from timesift_core.data.ids import id_text
 from timesift_core.data.matrix import as_names
-from timesift_core.data.numeric import as_numbers
+from timesift_core.data.numeric import as_numbers, parse_numbers
+from timesift_core.data.roles import Roles, take_roles
 
 
 @attrs.frozen(eq=False)
 class Response:
-    """`values[unit, variable]`, with NaN where a unit was not surveyed for a variable."""
+    """`values[unit, variable]`, with NaN where a unit was not surveyed for a variable.
+
+    Attributes:
+        roles: The units' other columns that are no predictors, by role.
+        classes: Whether the variables are the classes of one response, so that each row sums to 1.
+    """
 
     values: Array
     units: tuple[str, ...] = attrs.field(converter=as_names)
     variables: tuple[str, ...] = attrs.field(converter=as_names)
+    roles: Roles = attrs.Factory(dict)
+    classes: bool = False
 
     def take(self, rows: Array) -> "Response":
         """A copy that holds the units at the given positions."""
-        return Response(self.values[rows], tuple(self.units[row] for row in rows), self.variables)
+        units = tuple(map(self.units.__getitem__, rows.tolist()))
+        roles = take_roles(self.roles, rows)
+        return Response(self.values[rows], units, self.variables, roles, self.classes)
 
     def label(self, values: Array) -> pd.DataFrame:
         """A [unit, variable] array as a table with this response's names."""
@@ -39,7 +49,7 @@ ResponseLike: TypeAlias = pd.DataFrame | Column | Response | ArrayLike
 
 
 def is_labelled(y: ResponseLike) -> bool:
-    return isinstance(from_xarray(y), Response | pd.DataFrame | pd.Series)
+    return not is_unindexed(y) and isinstance(as_pandas(y), Response | pd.DataFrame | pd.Series)
 
 
 def as_response(
@@ -47,15 +57,32 @@ def as_response(
     units: Sequence[str] | None = None,
     holder: str = "the response",
     asker: str = "the matrix",
+    read: Callable[[pd.DataFrame], pd.DataFrame] = lambda table: table,
 ) -> Response:
     """A response in the order of `units`. Messages call it `holder`, and their source `asker`."""
-    given = from_xarray(y)
-    if isinstance(given, pd.Series):
+    given = as_pandas(y)
+    if is_unindexed(y) and isinstance(given, pd.DataFrame):
+        given = _with_index(given, units, holder, asker)
+    elif isinstance(given, pd.Series):
         given = given.to_frame("y" if given.name is None else given.name)
     elif not isinstance(given, Response | pd.DataFrame):
         given = _array_as_table(np.asarray(given), units, holder, asker)
-    response = given if isinstance(given, Response) else _from_table(given, holder)
+    response = given if isinstance(given, Response) else _from_table(read(given), holder)
     return response.take(match_names(response.units, units or response.units, holder, asker))
+
+
+def _with_index(
+    table: pd.DataFrame, units: Sequence[str] | None, holder: str, asker: str
+) -> pd.DataFrame:
+    """A table without an index goes by a column that holds the units' ids, or else in order."""
+    if units is None:
+        first = table.columns[0]
+        has_ids = table.shape[1] > 1 and parse_numbers(table[first], words=True)[1].all()
+        return table.set_index(first) if has_ids else table
+    for name in table.columns if table.shape[1] > 1 else ():
+        if set(map(id_text, table[name])) >= set(units):
+            return table.set_index(name)
+    return table.set_axis(_array_as_table(table.to_numpy(), units, holder, asker).index)
 
 
 def _from_table(table: pd.DataFrame, holder: str) -> Response:

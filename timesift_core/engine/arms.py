@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 
 from timesift_core.contracts.head import Head
-from timesift_core.contracts.learner import FINEST, Learner, LearnersLike, Pin
+from timesift_core.contracts.learner import FINEST, Learner, LearnersLike, Pin, can_fit
 from timesift_core.contracts.metric import Metric
 from timesift_core.contracts.settings import label_of
 from timesift_core.data.alignment import match_names, refuse_repeats
@@ -91,10 +91,13 @@ def _require_finite(grain: str, x: TimesiftMatrix) -> None:
 def check_learners(learners: Mapping[str, Learner], head: Head, metric: Metric | None) -> None:
     """Refuse a learner that cannot fit this head, or whose predictions the metric cannot read."""
     for label, learner in learners.items():
-        if head.loss not in learner.losses:
+        if not can_fit(learner, head):
+            lacks = f"has no {head.loss} loss"
+            if head.kind not in learner.kinds:
+                lacks = f"fits the kinds {listed(learner.kinds)}, and this is {head.kind!r}"
             raise TimesiftError(
-                f"Learner {label!r} cannot fit a {head.name!r} response: it has no {head.loss} "
-                "loss. Choose another learner."
+                f"Learner {label!r} cannot fit a {head.name!r} response: it {lacks}. Choose "
+                "another learner."
             )
         if metric and metric.needs_probability and learner.output == "suitability":
             raise TimesiftError(

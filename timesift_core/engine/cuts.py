@@ -129,5 +129,6 @@ def decision_threshold(
 
 def learn_cuts(y: Array, p: Array, rule: str = "youden") -> Array:
     """A cut per variable, from its [repeat, unit, variable] predictions pooled."""
-    pooled = zip(np.tile(y, (len(p), 1)).T, np.vstack(list(p)).T)
+    tested = ~np.isnan(p).all(axis=2)
+    pooled = zip(np.broadcast_to(y, p.shape)[tested].T, p[tested].T)
     return np.array([decision_threshold(*pair, rule) for pair in pooled])

@@ -1,53 +1,32 @@
-"""The one scoring rule: a score per (variable, fold) cell, on a mask fixed before fitting."""
+"""All that is settled before any fit: the response, its head, the splits and their cells."""
 
 from collections.abc import Iterable
 from functools import cached_property
+from typing import Any
 
 import attrs
 import numpy as np
 import pandas as pd
 
 from timesift_core.contracts.head import Head
-from timesift_core.contracts.metric import Metric
+from timesift_core.contracts.metric import Metric, Scope
 from timesift_core.data.arrays import Array, finite_mean
-from timesift_core.data.errors import PluginError, TimesiftError
-from timesift_core.data.folds import Cells, Folds
-from timesift_core.data.response import Response, observed_together
-
-
-@attrs.frozen(eq=False)
-class Split:
-    """One fold of one repeat. Later repeats number their folds on from the earlier ones."""
-
-    repeat: int
-    label: int
-    train: Array
-    test: Array
-
-
-@attrs.frozen(eq=False)
-class Block:
-    """Scorable cells of one split that hold the same units, and so are scored in one batch."""
-
-    split: int
-    repeat: int
-    rows: Array
-    variables: Array
-
-    def read(self, values: Array) -> Array:
-        """[cell, unit] from a [unit, variable] or [repeat, unit, variable] array."""
-        table = values if values.ndim == 2 else values[self.repeat]
-        return np.ascontiguousarray(table[self.rows[:, None], self.variables].T)
+from timesift_core.data.errors import TimesiftError
+from timesift_core.data.folds import Cells, Folds, Split
+from timesift_core.data.response import Response
+from timesift_core.engine.cell_view import CellView, scorable_mask
+from timesift_core.engine.null_model import NullModel
 
 
 @attrs.frozen(eq=False, slots=False)
 class Design:
-    """A response with its head and fold maps: all that is settled before any fit."""
+    """A response with its head and fold maps."""
 
     y: Response
     maps: tuple[Folds, ...]
     head: Head
     own_splits: list[Split] | None = None
+    _views: dict[Any, CellView] = attrs.field(init=False, factory=dict)
 
     @cached_property
     def splits(self) -> list[Split]:
@@ -56,33 +35,65 @@ class Design:
             return self.own_splits
         splits: list[Split] = []
         for repeat, folds in enumerate(self.maps):
-            shift = splits[-1].label + 1 - folds.labels[0] if splits else 0
+            labels = folds.labels
+            shift = splits[-1].label + 1 - labels[0] if splits else 0
             splits += [
                 Split(repeat, label + shift, folds.train(label), folds.test(label))
-                for label in folds.labels
+                for label in labels
             ]
         return splits
 
     @cached_property
     def mask(self) -> Array:
-        """[variable, split]: whether the cell can be scored."""
-        mask = np.zeros((len(self.y.variables), len(self.splits)), bool)
-        for at, split in enumerate(self.splits):
-            sides = zip(self.y.values[split.train].T, self.y.values[split.test].T)
-            mask[:, at] = [
-                self.head.scorable(train[~np.isnan(train)], test[~np.isnan(test)])
-                for train, test in sides
-            ]
-        return mask
+        """[variable, split]: whether the head can score the cell."""
+        return scorable_mask(self.y, self.splits, self.head.scorable)
 
     @cached_property
-    def blocks(self) -> list[Block]:
-        blocks = []
-        for at, split in enumerate(self.splits):
-            scorable = np.flatnonzero(self.mask[:, at])
-            for rows, columns in observed_together(self.y.values[split.test][:, scorable]):
-                blocks.append(Block(at, split.repeat, split.test[rows], scorable[columns]))
-        return blocks
+    def null(self) -> NullModel:
+        return NullModel(self.y, self.head, self.splits)
+
+    def scope_of(self, metric: Metric) -> Scope:
+        """The metric's own, but "pooled" where most folds are too small or too even to score."""
+        if metric.scope != "cell" or self.own_splits:
+            return metric.scope
+        return "pooled" if self._view("cell", metric).mask.any(axis=0).mean() < 0.5 else "cell"
+
+    def view(self, metric: Metric) -> CellView:
+        """The cells that a metric is read on."""
+        return self._view(self.scope_of(metric), metric)
+
+    def view_with(self, scope: Scope, mask: Array) -> CellView:
+        """The cells of a scope, under a mask that is known already."""
+        splits = self.splits if scope == "cell" else self._pools()
+        return CellView(self.y, self.null, splits, mask, scope)
+
+    def _view(self, scope: Scope, metric: Metric) -> CellView:
+        own_rule = type(metric).scorable is not Metric.scorable
+        key = scope, metric.name if own_rule else None
+        if key not in self._views:
+            mask = self._mask_of(scope, metric if own_rule else None)
+            self._views[key] = self.view_with(scope, mask)
+        return self._views[key]
+
+    def _pools(self) -> list[Split]:
+        """One split for each repeat, which tests all that its folds do."""
+        everyone = np.arange(len(self.y.units))
+        return [
+            Split(repeat, repeat + 1, everyone, np.flatnonzero(folds.tested))
+            for repeat, folds in enumerate(self.maps)
+        ]
+
+    def _mask_of(self, scope: Scope, metric: Metric | None) -> Array:
+        def scorable(train: Array, test: Array) -> bool:
+            own = metric.scorable(train, test) if metric else None
+            if own is not None:
+                return own
+            return len(test) > 0 if scope == "all" else self.head.scorable(train, test)
+
+        if scope == "cell" and metric is None:
+            return self.mask
+        splits = self.splits if scope == "cell" else self._pools()
+        return scorable_mask(self.y, splits, scorable, jointly=scope == "all")
 
     @property
     def cells(self) -> Cells:
@@ -103,20 +114,12 @@ class Design:
         return Cells(self.table(n_occ=occurrences, **columns))
 
     def table(self, **columns: Array) -> pd.DataFrame:
-        """A row per cell, from [variable, split] arrays."""
-        labels = [split.label for split in self.splits]
-        return pd.DataFrame(
-            {
-                "variable": np.repeat(self.y.variables, len(labels)),
-                "fold": np.tile(labels, len(self.y.variables)),
-                **{name: values.ravel() for name, values in columns.items()},
-                "scorable": self.mask.ravel(),
-            }
-        )
+        """A row per response and fold, from [variable, split] arrays."""
+        return self.view_with("cell", self.mask).table(**columns)
 
-    def require_scorable(self, which: str = "No") -> "Design":
-        """The design itself, unless none of its cells can be scored."""
-        if not self.mask.any():
+    def require_scorable(self, metric: Metric | None = None, which: str = "No") -> "Design":
+        """The design itself, unless none of the metric's cells, or the head's, can be scored."""
+        if not (self.view(metric).mask if metric else self.mask).any():
             raise TimesiftError(
                 f"{which} (variable, fold) cell can be scored: it needs two different values of "
                 "the response, such as a presence and an absence, both among its training units "
@@ -125,32 +128,18 @@ class Design:
         return self
 
     def held_out(self, predictions: Iterable[Array]) -> Array:
-        """[repeat, unit, variable] from the next [unit, variable] array for each split."""
+        """[repeat, unit, variable] from the next [unit, variable] array for each split.
+
+        A unit that a repeat never tests has NaN.
+        """
         gathered = np.full((len(self.maps), *self.y.values.shape), np.nan)
         for split, predicted in zip(self.splits, predictions):
             gathered[split.repeat, split.test] = predicted[split.test]
         return gathered
 
     def score(self, predictions: Array, metric: Metric) -> Array:
-        """[variable, split] scores of held-out predictions; NaN outside the mask."""
-        scores = np.full(self.mask.shape, np.nan)
-        for block in self.blocks:
-            y = block.read(self.y.values)
-            p = block.read(predictions)
-            if not np.isfinite(p).all():
-                cell, row = np.argwhere(~np.isfinite(p))[0]
-                raise TimesiftError(
-                    f"The prediction of {self.y.variables[block.variables[cell]]!r} for unit "
-                    f"{self.y.units[block.rows[row]]!r} is not finite, and its cell is scorable."
-                )
-            try:
-                scores[block.variables, block.split] = metric.batch(y, p)
-            except Exception as error:
-                raise PluginError(
-                    f"Metric {metric.name!r} failed in fold {self.splits[block.split].label}: "
-                    f"{type(error).__name__}: {error}"
-                ) from error
-        return scores
+        """Scores of held-out predictions, in the shape of the mask of the metric's `view`."""
+        return self.view(metric).score(predictions, metric)
 
 
 def level(scores: Array) -> float:

@@ -2,29 +2,26 @@
 
 import numpy as np
 
-from timesift_core.contracts.metric import Metric, score_subsets
+from timesift_core.contracts.metric import Metric, score_cells, score_subsets
 from timesift_core.data.arrays import Array
-from timesift_core.engine.design import Block, Design
+from timesift_core.engine.cell_view import Batch
 
 
-def deletion_shifts(
-    design: Design, block: Block, predictions: Array, metric: Metric, sets: Array
-) -> Array:
-    """[cell, set] change in score on deleting each set; `sets` numbers the block's units from 0.
+def deletion_shifts(batch: Batch, metric: Metric, sets: Array) -> Array:
+    """[cell, set] change in score on deleting each set; `sets` numbers the batch's units from 0.
 
     A cell that a deletion makes undefined keeps its score.
     """
-    y = block.read(design.y.values)
-    p = block.read(predictions)
+    _, y, p, roles = batch
     sizes = np.bincount(sets)
-    whole = metric.batch(y, p)[:, None]
+    whole = score_cells(metric, y, p, roles)[:, None]
     scores = np.full((len(y), len(sizes)), np.nan)
     with np.errstate(all="ignore"):
-        if sizes.max() == 1:
+        if sizes.max() == 1 and not roles:
             scores[:, sets] = metric.leave_one_out(y, p)
         else:
             for size in np.unique(sizes[sizes > 0]):
                 alike = np.flatnonzero(sizes == size)
                 kept = np.nonzero(sets != alike[:, None])[1].reshape(len(alike), -1)
-                scores[:, alike] = score_subsets(metric, y, p, kept)
+                scores[:, alike] = score_subsets(metric, y, p, kept, roles)
         return np.where(np.isfinite(scores - whole), scores - whole, 0)

@@ -1,5 +1,7 @@
 """From whatever a user gives as folds to checked fold maps."""
 
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import attrs
@@ -7,21 +9,22 @@ import numpy as np
 import pandas as pd
 
 from timesift_core.contracts.fold_scheme import FoldScheme, FoldsLike, Targets
-from timesift_core.data.alignment import is_xarray, per_unit
+from timesift_core.data.alignment import as_pandas, is_unindexed, is_xarray, per_unit
 from timesift_core.data.arrays import Array
-from timesift_core.data.columns import column
+from timesift_core.data.columns import column, has_column
 from timesift_core.data.errors import PluginError, TimesiftError, counted, warn
 from timesift_core.data.fold_tables import folds_from_table
 from timesift_core.data.folds import Folds
 from timesift_core.data.matrix import TimesiftMatrix
+from timesift_core.data.pairs import is_pairs, maps_from_pairs
 from timesift_core.data.response import Response
 from timesift_core.registry.resolving import as_fold_scheme
 
 
 def is_fold_map(given: object) -> bool:
     """Whether the folds are spelt out, and not left to a scheme."""
-    spelt_out = (Folds, pd.DataFrame, pd.Series, np.ndarray, list, tuple, dict)
-    return isinstance(given, spelt_out) or is_xarray(given)
+    spelt_out = (Folds, pd.DataFrame, pd.Series, np.ndarray, list, tuple, dict, Iterator)
+    return isinstance(given, spelt_out) or is_xarray(given) or is_unindexed(given)
 
 
 def fold_maps(
@@ -41,38 +44,66 @@ def fold_maps(
     """
     sources = None if x is None else x.sources
     if is_fold_map(given):
-        maps = [_as_folds(given, y)]
+        maps = _spelt_out(as_pandas(given), y)
+        same_places = _made_for_same_places(maps[0])
     else:
         scheme = as_fold_scheme(given)
         predictors = None if x is None else x.levels()
         columns = _columns_for(scheme, table, y)
         maps = _split_by(scheme, Targets(y, columns, sources, coords, predictors, seed=seed))
-    return tuple(_checked(each.align(y.units), sources) for each in maps)
+        same_places = scheme.same_places
+    aligned = [_checked(each.align(y.units), sources) for each in maps]
+    if sources is not None and not same_places:
+        _warn_of_parted_loggers(aligned[0], sources)
+    return tuple(aligned)
 
 
-def _as_folds(given: Any, y: Response) -> Folds:
-    if isinstance(given, Folds):
-        return given
-    if not isinstance(given, pd.DataFrame):
-        given = pd.DataFrame({"id": y.units, "fold": per_unit(given, y.units, "folds").to_numpy()})
-    return folds_from_table(given)
+def _made_for_same_places(folds: Folds) -> bool:
+    return isinstance(folds.resplitter, SchemeResplitter) and folds.resplitter.scheme.same_places
+
+
+def _spelt_out(given: Any, y: Response) -> Sequence[Folds]:
+    if isinstance(given, pd.DataFrame):
+        return [folds_from_table(given)]
+    if isinstance(given, Folds) or is_pairs(given) or _is_maps(given):
+        return _as_maps(given, y)
+    labels = per_unit(given, y.units, "folds").to_numpy()
+    return [folds_from_table(pd.DataFrame({"id": y.units, "fold": labels}))]
+
+
+def _is_maps(given: object) -> bool:
+    return isinstance(given, list | tuple) and len(given) > 0 and isinstance(given[0], Folds)
+
+
+def _as_maps(splits: Any, y: Response) -> Sequence[Folds]:
+    if isinstance(splits, Folds):
+        return [splits]
+    if _is_maps(splits):
+        return list(splits)
+    if not is_pairs(splits):
+        raise TypeError("it must return a ts.Folds, or pairs of training and test positions")
+    return maps_from_pairs(splits, y.units)
 
 
 def _columns_for(scheme: FoldScheme, table: pd.DataFrame | None, y: Response) -> pd.DataFrame:
     asked = {}
     for name in scheme.columns():
-        if table is None:
+        if name in y.roles and (table is None or not has_column(table, name)):
+            asked[name] = y.roles[name]
+        elif table is None:
             raise TimesiftError(
                 f"{scheme.name} reads the column {name!r}, and there is no table of targets "
-                "here. Pass the values themselves, or a fold map."
+                f"here. Pass its values as roles={{{name!r}: ...}}, or give a fold map."
             )
-        asked[name] = column(table, name).to_numpy()
+        else:
+            asked[name] = column(table, name).to_numpy()
     return pd.DataFrame(asked, list(y.units))
 
 
-def _split_by(scheme: FoldScheme, targets: Targets) -> list[Folds]:
+@contextmanager
+def _blamed_on(scheme: FoldScheme) -> Iterator[None]:
     try:
-        maps = [scheme.split(attrs.evolve(targets, repeat=at)) for at in range(scheme.repeats)]
+        yield
     except TimesiftError:
         raise
     except Exception as error:
@@ -80,32 +111,82 @@ def _split_by(scheme: FoldScheme, targets: Targets) -> list[Folds]:
             f"Fold scheme {scheme.name!r} failed: {error!r}. It sees only the columns that it "
             f"declares: {list(scheme.columns())}."
         ) from error
-    if not all(isinstance(each, Folds) for each in maps):
-        raise PluginError(f"Fold scheme {scheme.name!r} must return a ts.Folds from `split`.")
-    return maps
+
+
+def _split_by(scheme: FoldScheme, targets: Targets) -> list[Folds]:
+    maps: list[Folds] = []
+    for repeat in range(scheme.repeats):
+        own = attrs.evolve(targets, repeat=repeat)
+        with _blamed_on(scheme):
+            maps += _as_maps(scheme.split(own), targets.y)
+    if type(scheme).inner is FoldScheme.inner and all(each.trains is None for each in maps):
+        return maps
+    return [
+        attrs.evolve(each, resplitter=SchemeResplitter(scheme, targets, each.trains is not None))
+        for each in maps
+    ]
+
+
+@attrs.frozen(eq=False)
+class SchemeResplitter:
+    """Has the scheme split some of its targets again. They stay in the order that it first saw.
+
+    Attributes:
+        ordered: Whether the outer splits barred units from training, so that dealing would not do.
+    """
+
+    scheme: FoldScheme
+    targets: Targets
+    ordered: bool
+
+    def restricted_to(self, units: Sequence[str]) -> "SchemeResplitter":
+        wanted = set(units)
+        rows = np.flatnonzero([unit in wanted for unit in self.targets.y.units])
+        return attrs.evolve(self, targets=self.targets.take(rows))
+
+    def split(self, v: int, seed: int) -> Sequence[Folds] | None:
+        targets = attrs.evolve(self.targets, seed=seed)
+        with _blamed_on(self.scheme):
+            if (own := self.scheme.inner(targets, v)) is not None:
+                maps = _as_maps(own, targets.y)
+            elif self.ordered:
+                maps = _as_maps(self.scheme.split(targets), targets.y)
+            else:
+                return None
+        maps = [each.align(targets.y.units) for each in maps]
+        if own is not None or sum(each.v for each in maps) <= v:
+            return maps
+        pairs = [pair for each in maps for pair in each.splits()]
+        return maps_from_pairs(pairs[-v:], targets.y.units, maps[0].group)
 
 
 def _checked(folds: Folds, sources: Array | None) -> Folds:
-    if folds.v < 2:
+    if folds.v < 2 and folds.is_partition:
         raise TimesiftError("The fold map has one fold only. Cross-validation needs two or more.")
-    if parted := _parted(folds.group, folds.fold):
+    if parted := _parted(folds.group, folds):
         raise TimesiftError(
             f"Group {parted[0]!r} lies in more than one fold. Keep each group whole."
         )
-    loggers = _parted(sources, folds.fold)
-    if loggers and sources is not None and len(set(sources)) > 1:
-        warn(
-            f"These folds part the targets of {counted(len(loggers), 'logger')}, so a model is "
-            "tested at places that it was trained on. The score says nothing about new places."
-        )
-    if folds.group is None and not loggers:
+    if folds.group is None and not _parted(sources, folds):
         # Inner splits must not part a logger's targets where the outer ones did not.
         return attrs.evolve(folds, group=sources)
     return folds
 
 
-def _parted(groups: Array | None, fold: Array) -> list[str]:
+def _warn_of_parted_loggers(folds: Folds, sources: Array) -> None:
+    if (loggers := _parted(sources, folds)) and len(set(sources)) > 1:
+        warn(
+            f"These folds part the targets of {counted(len(loggers), 'logger')}, so a model is "
+            "tested at places that it was trained on. The score says nothing about new places."
+        )
+
+
+def _parted(groups: Array | None, folds: Folds) -> list[str]:
+    """The groups that have units on both sides of some split."""
     if groups is None:
         return []
-    spread = pd.Series(fold).groupby(groups).nunique()
-    return list(spread.index[spread > 1])
+    if folds.trains is None:
+        spread = pd.Series(folds.fold).groupby(groups).nunique()
+        return list(spread.index[spread > 1])
+    both = (np.intersect1d(groups[train], groups[test]) for train, test in folds.splits())
+    return sorted({str(group) for each in both for group in each})

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import attrs
 import numpy as np
 
 from timesift_core.contracts.head import Head
@@ -12,10 +13,13 @@ from timesift_core.registry.resolving import all_heads
 
 
 def checked_response(
-    y: ResponseLike, head: Head, units: Sequence[str] | None = None, asker: str = "the matrix"
+    y: ResponseLike,
+    head: Head,
+    units: Sequence[str] | None = None,
+    asker: str = "the matrix",
 ) -> Response:
     """The response in the order of `units`, once its head accepts every value."""
-    response = as_response(y, units, asker=asker)
+    response = as_response(y, units, asker=asker, read=head.read)
     for name, values in zip(response.variables, response.values.T):
         refuse_missing_codes(values, f"Response {name!r}")
         observed = np.flatnonzero(~np.isnan(values))
@@ -28,4 +32,4 @@ def checked_response(
                 f"({counted(len(bad), 'such unit')}), but {head.name!r} takes {head.expects}. "
                 f"Correct the values, or set `response` to another of {listed(others, 12)}."
             )
-    return response
+    return attrs.evolve(response, classes=head.kind == "class")

@@ -12,12 +12,18 @@ from timesift_core.contracts.learner import TrainControl
 from timesift_core.contracts.metric import Metric
 from timesift_core.data.arrays import Array
 from timesift_core.data.errors import TimesiftError, check_number
+from timesift_core.data.folds import Folds
 from timesift_core.data.response import Response
+from timesift_core.data.roles import WEIGHTS, only, take_roles
 from timesift_core.engine.arms import Arm
 from timesift_core.engine.cache import Cache
-from timesift_core.engine.fitting import Fit, Part
+from timesift_core.engine.fitting import Fit
 from timesift_core.engine.jobs import Job, Outcome, Work, divide, seed_for
+from timesift_core.engine.parts import Part
+from timesift_core.engine.pipelines import Step, stages_of
 from timesift_core.engine.progress import Progress
+from timesift_core.engine.roles import shown_to
+from timesift_core.engine.transforming import Transformed, transformed_in_waves
 from timesift_core.engine.workers import Workers
 from timesift_core.registry.resolving import as_metric
 from timesift_core.storage.atomic import PathLike
@@ -31,14 +37,14 @@ class Request:
 
     Attributes:
         place: Which fold this is, for error messages.
-        groups: Every unit's group, which the learner's own splits keep whole.
+        folds: The outer map of all units, whose rules the learner's own splits keep.
         keep: Whether the model is wanted too.
     """
 
     arm: Arm
     train: Array
     place: str
-    groups: Array | None = None
+    folds: Folds | None = None
     keep: bool = False
 
     @property
@@ -46,9 +52,9 @@ class Request:
         return self.arm, self.train.tobytes()
 
 
-def on_all_units(arm: Arm, groups: Array | None) -> Request:
+def on_all_units(arm: Arm, folds: Folds | None) -> Request:
     """The request for an arm's final model."""
-    return Request(arm, np.arange(len(arm.x.units)), "on all units", groups, keep=True)
+    return Request(arm, np.arange(len(arm.x.units)), "on all units", folds, keep=True)
 
 
 class _Pending(NamedTuple):
@@ -57,8 +63,16 @@ class _Pending(NamedTuple):
     entry: Path | None
 
 
+@attrs.define(eq=False)
+class _Result:
+    predicted: Array
+    steps: tuple[Step, ...]
+    seconds: float
+    parts: list[Part] = attrs.Factory(list)
+
+
 class Engine:
-    """Runs and remembers the fits of one procedure.
+    """Runs and remembers the fits of one procedure. Their roles are those of `y`.
 
     Args:
         metric: What a learner compares models of its own by; the head's default unless given.
@@ -89,12 +103,21 @@ class Engine:
         self._cache = Cache(cache) if cache else None
         self._progress = Progress(verbose)
         self._workers = Workers(n_jobs)
-        self._predicted: dict[_Key, Array] = {}
-        self._parts: dict[_Key, list[Part]] = {}
+        self._results: dict[_Key, _Result] = {}
 
     def run(self, requests: Iterable[Request]) -> None:
         """Run, in parallel, those of the fits that have not run yet."""
-        pending = [each for request in self._new(requests) for each in self._uncached(request)]
+        if not (new := self._new(requests)):
+            return
+        piped = [each for each in new if stages_of(each.arm.learner)[0]]
+        plain = [each for each in new if not stages_of(each.arm.learner)[0]]
+        self._run((request, Transformed(request.arm.x)) for request in plain)
+        whole = (Work(each.arm.x, self._job(each, each.train)) for each in piped)
+        for wave in transformed_in_waves(list(whole)):
+            self._run((piped[at], transformed) for at, transformed in wave)
+
+    def _run(self, requests: Iterable[tuple[Request, Transformed]]) -> None:
+        pending = [each for pair in requests for each in self._uncached(*pair)]
         if not pending:
             return
         with self._progress.adding(sum(each.work.cost for each in pending)) as advance:
@@ -111,70 +134,99 @@ class Engine:
     def predicted(self, request: Request) -> Array:
         """[unit, variable] predictions, NaN for the training units."""
         self.run([request])
-        return self._predicted[request.key]
+        return self._results[request.key].predicted
+
+    def seconds(self, request: Request) -> float:
+        """How long its fits took on one core each, also if that was in an earlier, cached run."""
+        self.run([request])
+        return self._results[request.key].seconds
 
     def fit(self, request: Request) -> Fit:
         """The request's model."""
         self.run([attrs.evolve(request, keep=True)])
-        parts = sorted(self._parts[request.key], key=lambda part: part.columns[0])
+        result = self._results[request.key]
         x = request.arm.x
         return Fit(
             learner=request.arm.learner,
-            parts=tuple(parts),
+            parts=tuple(sorted(result.parts, key=lambda part: part.columns[0])),
             variables=self.y.variables,
             head=self.head,
             bins=x.bins,
             channels=x.channels,
             static_names=x.static_names,
+            roles=tuple(shown_to(request.arm.learner, self.y.roles)),
+            steps=result.steps,
         )
 
-    def _new(self, requests: Iterable[Request]) -> Iterable[Request]:
+    def _new(self, requests: Iterable[Request]) -> list[Request]:
         """Each fit that is not yet known, once. One that keeps its model serves the others."""
         wanted: dict[_Key, Request] = {}
         for request in requests:
             key = request.key
-            known = self._parts if request.keep else self._predicted
-            if key not in known and (request.keep or key not in wanted):
+            known = key in self._results and (self._results[key].parts or not request.keep)
+            if not known and (request.keep or key not in wanted):
                 wanted[key] = request
-        return wanted.values()
+        return list(wanted.values())
 
-    def _uncached(self, request: Request) -> Iterator[_Pending]:
+    def _uncached(self, request: Request, transformed: Transformed) -> Iterator[_Pending]:
         """The request's jobs, less those whose outcome is taken from the cache."""
         key = request.key
-        self._predicted[key] = np.full(self.y.values.shape, np.nan)
+        x = transformed.x
+        steps = transformed.steps if request.keep else ()
+        blank = np.full(self.y.values.shape, np.nan)
+        self._results[key] = _Result(blank, steps, transformed.seconds)
         for job in self._jobs(request):
-            entry = self._cache.path(request.arm.x, job) if self._cache else None
+            entry = self._cache.path(x, job) if self._cache else None
             if self._cache and entry and (outcome := self._cache.get(entry, job)):
                 self._record(key, job, outcome)
             else:
-                yield _Pending(key, Work(request.arm.x, job), entry)
+                yield _Pending(key, Work(x, job), entry)
 
     def _record(self, key: _Key, job: Job, outcome: Outcome) -> None:
-        self._predicted[key][job.predict[:, None], job.columns] = outcome.predicted
+        result = self._results[key]
+        result.predicted[job.predict[:, None], job.columns] = outcome.predicted
+        result.seconds += outcome.seconds
         if outcome.part is not None:
-            self._parts.setdefault(key, []).append(outcome.part)
+            result.parts.append(outcome.part)
 
     def _jobs(self, request: Request) -> Iterator[Job]:
-        name = request.arm.name
-        learner = request.arm.learner
-        y = self.y.values[request.train]
-        others = np.delete(np.arange(len(self.y.units)), request.train)
-        for rows, columns in divide(learner, y):
-            train = request.train if len(rows) == len(y) else request.train[rows]
+        """A job for each call of `fit` of the learner that follows any transforms."""
+        whole = self._job(request, request.train)
+        learner = stages_of(whole.learner)[1]
+        roles = shown_to(learner, self.y.roles)
+        for rows, columns in divide(learner, self.head, whole.y):
+            own = whole if len(rows) == len(whole.y) else self._job(request, request.train[rows])
             variables = tuple(self.y.variables[column] for column in columns)
-            yield Job(
-                arm=name,
+            yield attrs.evolve(
+                own,
                 learner=learner,
-                head=self.head,
-                control=self.control,
-                metric=self.metric,
-                seed=seed_for(learner, self.seed, variables[0]),
-                train=train,
-                y=y[rows[:, None], columns],
-                groups=None if request.groups is None else request.groups[train],
+                seed=seed_for(whole.learner, self.head, self.seed, variables[0]),
+                y=own.y[:, columns],
                 columns=columns,
                 variables=variables,
-                predict=others,
-                keep=request.keep,
-                place=request.place,
+                shown=roles,
             )
+
+    def _job(self, request: Request, train: Array) -> Job:
+        """The job that fits the whole of the request's learner to all responses."""
+        learner = request.arm.learner
+        folds = request.folds
+        return Job(
+            arm=request.arm.name,
+            learner=learner,
+            head=self.head,
+            control=self.control,
+            metric=self.metric,
+            seed=self.seed,
+            train=train,
+            y=self.y.values[train],
+            groups=None if folds is None or folds.group is None else folds.group[train],
+            outer=folds.take(train) if folds and folds.bars_more_than_groups else None,
+            outcomes=take_roles(only(self.y.roles, (*self.head.roles, WEIGHTS)), train),
+            shown=shown_to(learner, self.y.roles),
+            columns=np.arange(len(self.y.variables)),
+            variables=self.y.variables,
+            predict=np.delete(np.arange(len(self.y.units)), request.train),
+            keep=request.keep,
+            place=request.place,
+        )

@@ -18,7 +18,7 @@ from timesift_core.procedures.fold_choices import (
 from timesift_core.procedures.intervals import Interval, shared_units
 from timesift_core.procedures.ladder import Ladder, LadderLike, climb, ladder_of, outer_requests
 from timesift_core.procedures.on_matrices import prepare
-from timesift_core.procedures.search import Search, check_rule, choose_from
+from timesift_core.procedures.search import Search, choose_from
 from timesift_core.procedures.selection import Selection
 from timesift_core.procedures.stack import Stack
 
@@ -33,7 +33,6 @@ __all__ = [
     "Selection",
     "Stack",
     "as_ensemble",
-    "check_rule",
     "check_scope",
     "choose_from",
     "climb",

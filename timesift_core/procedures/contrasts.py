@@ -8,9 +8,11 @@ import numpy as np
 import pandas as pd
 
 from timesift_core.contracts.metric import Metric, merit
+from timesift_core.contracts.settings import same_value
 from timesift_core.data.arm_key import ArmKey, find_arm
 from timesift_core.data.arrays import Array, finite_mean
 from timesift_core.data.errors import TimesiftError, check_choice, listed
+from timesift_core.data.roles import OPTIONAL
 from timesift_core.engine.design import Design, level
 from timesift_core.procedures.intervals import INTERVALS, Interval, across_variables, shared_units
 from timesift_core.procedures.ladder import Ladder, LadderLike, ladder_of
@@ -104,11 +106,12 @@ def check_comparable(
     theirs = other.design.y
     same_names = theirs.units == ours.units and theirs.variables == ours.variables
     same = {
-        "metric": other.metric == metric.name,
-        "responses": same_names and np.array_equal(theirs.values, ours.values, equal_nan=True),
-        "folds": np.array_equal(
-            [each.fold for each in design.maps], [each.fold for each in other.design.maps]
+        "metric": other.metric == metric.name and other.scope == design.scope_of(metric),
+        "offset and weights": all(
+            same_value(ours.roles.get(role), theirs.roles.get(role)) for role in OPTIONAL
         ),
+        "responses": same_names and np.array_equal(theirs.values, ours.values, equal_nan=True),
+        "folds": _pairs_of(design) == _pairs_of(other.design),
     }
     if nesting and same["folds"]:
         same["interval='nested_cv', repeats and seed"] = other.ncv is not None and all(
@@ -116,6 +119,10 @@ def check_comparable(
         )
     if differing := [what for what, agrees in same.items() if not agrees]:
         raise TimesiftError(f"`compare` must be built with the same {' and '.join(differing)}.")
+
+
+def _pairs_of(design: Design) -> list[tuple[bytes, bytes]]:
+    return [(split.train.tobytes(), split.test.tobytes()) for split in design.splits]
 
 
 def grain_contrasts(
@@ -158,6 +165,8 @@ def grain_contrasts(
     check_choice("reference", reference, arms)
     base = arms.pop(reference)
     if method == "mixed":
+        if ladder.scope != "cell":
+            raise TimesiftError("The mixed model needs a score in each fold, and these are pooled.")
         scores = np.array([ladder.scores[name] for name in (base, *arms.values())])
         rows = mixed_contrasts(scores, simultaneous=adjust == "mvt")
     else:

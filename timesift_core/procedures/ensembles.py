@@ -2,22 +2,24 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import attrs
 import numpy as np
 
-from timesift_core.contracts.head import Head, loss_and_slope
+from timesift_core.contracts.combiner import Blend, Combiner, CombinerLike, Members
+from timesift_core.contracts.head import CANONICAL, Head
 from timesift_core.contracts.metric import merit
-from timesift_core.contracts.settings import setting
+from timesift_core.contracts.settings import copy_with, setting, settings_of
 from timesift_core.data.arm_key import ArmKey
 from timesift_core.data.arrays import Array, expit
-from timesift_core.data.errors import TimesiftError
+from timesift_core.data.errors import PluginError, TimesiftError, listed
 from timesift_core.engine.arms import Arm
-from timesift_core.engine.cuts import CUT_RULES, learn_cuts
-from timesift_core.engine.design import Design
+from timesift_core.engine.cuts import CUT_RULES
 from timesift_core.procedures.ladder import Ladder
-from timesift_core.procedures.stack import Stack
+from timesift_core.procedures.mixture_loss import MixtureLoss
+from timesift_core.procedures.stack import Stack, calibrated
+from timesift_core.registry.resolving import as_combiner
 
 
 @attrs.frozen
@@ -25,7 +27,8 @@ class ensemble:
     """How a run combines its candidates.
 
     Args:
-        method: "stack" fits non-negative weights that sum to one. "mean" and "median" fit
+        method: A combiner. "stack", the default, fits
+            non-negative weights that sum to one. "mean" and "median" fit
             nothing. "weighted" goes by each member's level. "committee" counts the members that
             call a presence, each at its own cut.
         scope: "learners" keeps only the best member's representation, and "representations"
@@ -40,33 +43,46 @@ class ensemble:
         'weighted'
     """
 
-    method: str = setting("stack", among=("stack", "mean", "median", "weighted", "committee"))
+    method: CombinerLike | None = None
     scope: str = setting("all", among=("all", "learners", "representations"))
     min_score: float | None = setting(None)
     decay: float | None = setting(None, 1)
-    rule: str = setting("youden", among=CUT_RULES)
+    rule: str | None = setting(None, among=CUT_RULES)
+
+    @property
+    def combiner(self) -> Combiner:
+        """The `method`, under whichever of `decay` and `rule` are settings of its own."""
+        combiner = as_combiner(self.method)
+        given = {"decay": self.decay, "rule": self.rule}
+        own = {name: given[name] for name in settings_of(combiner) if given.get(name) is not None}
+        return copy_with(combiner, **own) if own else combiner
 
     def shared_by(self, arm: ArmKey) -> str | None:
         """What the members have in common with the best one."""
         return {"learners": arm.grain, "representations": arm.learner}.get(self.scope)
 
 
-EnsembleLike: TypeAlias = ensemble | str | bool | None
-"""The settings, a method's name, True for a stack, or False for no ensemble."""
+EnsembleLike: TypeAlias = ensemble | CombinerLike | bool | None
+"""The settings, a combiner or its name, True for the default one, or False for no ensemble."""
 
 
 def as_ensemble(given: EnsembleLike, head: Head) -> ensemble | None:
     """The settings that `given` stands for, once they suit the head."""
     if given is None or given is False:
         return None
-    if given is True:
-        return ensemble()
-    spec = given if isinstance(given, ensemble) else ensemble(given)
-    if spec.method == "committee" and head.kind != "binary":
+    spec = given if isinstance(given, ensemble) else ensemble(None if given is True else given)
+    combiner = spec.combiner
+    if combiner.kinds and head.kind not in combiner.kinds:
         raise TimesiftError(
-            "A committee votes on presence. Use another ensemble for this response."
+            f"The ensemble {combiner.name!r} suits the kinds {listed(combiner.kinds)}, and a "
+            f"{head.name!r} response is {head.kind!r}. Use another ensemble."
         )
-    return spec
+    if head.loss not in CANONICAL and type(head).cost is Head.cost:
+        raise PluginError(
+            f"The response {head.name!r} has a loss of its own, but no `cost` for an ensemble to "
+            "minimise. Write that, or set ensemble=False."
+        )
+    return attrs.evolve(spec, method=combiner)
 
 
 def check_scope(spec: ensemble, arms: Sequence[Arm]) -> None:
@@ -82,22 +98,42 @@ def check_scope(spec: ensemble, arms: Sequence[Arm]) -> None:
 def fit_stack(ladder: Ladder, spec: ensemble) -> Stack:
     """Learn from the held-out predictions of a ladder's arms, and from nothing else."""
     names = _members(ladder, spec)
-    y = ladder.design.y.values
-    cuts = {}
-    calibration = {}
-    for name in names:
-        if spec.method == "committee":
-            cuts[name] = learn_cuts(y, ladder.held_out[name], spec.rule)
-        elif ladder.arms[name].learner.output != "mean":
-            calibration[name] = _calibrate(y, ladder.held_out[name])
-    even = Stack(spec.method, dict.fromkeys(names, 1 / len(names)), cuts, calibration)
-    if spec.method == "weighted":
-        weights = _by_level(ladder, names, spec.decay)
-    elif spec.method == "stack" and len(names) > 1:
-        weights = _stacked(ladder.design, even.layers(ladder.held_out))
-    else:
-        return even
-    return attrs.evolve(even, weights=dict(zip(names, (weights / weights.sum()).tolist())))
+    combiner = spec.combiner
+    tested = np.array([folds.tested for folds in ladder.design.maps])
+    y = np.broadcast_to(ladder.design.y.values, (*tested.shape, len(ladder.design.y.variables)))
+    predictions = {name: ladder.held_out[name][tested] for name in names}
+    calibration = {
+        name: _calibrate(y[tested], predictions[name])
+        for name in names
+        if combiner.calibrates and ladder.arms[name].learner.output != "mean"
+    }
+    layers = calibrated(predictions, calibration)
+    members = Members(
+        y=y[tested],
+        predictions=layers,
+        levels=np.array([level for name, level in ladder.levels.items() if name in names]),
+        metric=ladder.scorer,
+        head=ladder.design.head,
+        loss=MixtureLoss.of(ladder, tested, layers),
+    )
+    blend = checked_blend(combiner, members)
+    return Stack(combiner, dict(zip(names, blend.weights.tolist())), blend.state, calibration)
+
+
+def checked_blend(combiner: Combiner, members: Members) -> Blend:
+    """What the combiner learns, with weights that sum to one."""
+    try:
+        blend = combiner.weigh(members)
+        weights = np.asarray(blend.weights, float)
+    except Exception as error:
+        raise PluginError(f"Combiner {combiner.name!r} failed: {error!r}") from error
+    usable = weights.shape == members.levels.shape and np.isfinite(weights).all()
+    if not (usable and weights.min() >= 0 and weights.any()):
+        raise PluginError(
+            f"Combiner {combiner.name!r} must give each of the {len(members.levels)} members a "
+            f"weight from 0 up, and some more than 0, not {weights}."
+        )
+    return Blend(weights / weights.sum(), blend.state)
 
 
 def _members(ladder: Ladder, spec: ensemble) -> list[ArmKey]:
@@ -110,62 +146,11 @@ def _members(ladder: Ladder, spec: ensemble) -> list[ArmKey]:
     return names or [best]
 
 
-def _by_level(ladder: Ladder, names: list[ArmKey], decay: float | None) -> Array:
-    """In proportion to the level, or to its inverse where lower is better."""
-    levels = np.array([level for name, level in ladder.levels.items() if name in names])
-    if not ladder.scorer.higher_is_better:
-        levels = 1 / np.maximum(levels - min(0, np.nanmin(levels)), 1e-12)
-    weights: Array = np.nan_to_num(levels).clip(0)
-    positive = weights > 0
-    if not positive.any():
-        return np.ones(len(names))
-    if decay is not None:
-        # Members that tie share the weights of the ranks that they hold.
-        tie = np.unique(weights[positive], return_inverse=True)[1]
-        by_rank = decay ** np.arange(1.0 - len(tie), 1)
-        weights[positive] = (np.bincount(np.sort(tie), by_rank) / np.bincount(tie))[tie]
-    return weights
-
-
-def _stacked(design: Design, layers: Array) -> Array:
-    """The weights with the least loss over the scorable cells."""
-    scored = np.zeros(layers.shape[:-1], bool)
-    for block in design.blocks:
-        scored[block.repeat, block.rows[:, None], block.variables] = True
-    y = np.broadcast_to(design.y.values, scored.shape)[scored]
-    return _least_loss(y, layers[scored], design.head.loss)
-
-
-def _least_loss(y: Array, members: Array, loss: str) -> Array:
-    from scipy.optimize import minimize
-
-    start = np.full(members.shape[1], 1 / members.shape[1])
-    base, slope = loss_and_slope(loss, y, members @ start)
-    unit = np.ptp(slope @ members) or 1.0
-
-    def objective(weights: Array) -> tuple[float, Array]:
-        value, slope = loss_and_slope(loss, y, members @ weights)
-        gradient = slope @ members / unit
-        return (value - base) / unit, gradient
-
-    total: Any = {"type": "eq", "fun": lambda weights: weights.sum() - 1, "jac": np.ones_like}
-    found = minimize(
-        objective,
-        start,
-        jac=True,
-        method="SLSQP",
-        bounds=[(0, 1)] * len(start),
-        constraints=total,
-        tol=1e-12,
-    )
-    return np.where(found.x > 1e-8, found.x, 0)
-
-
 def _calibrate(y: Array, suitability: Array) -> Array:
     """A lightly penalised logistic regression of each variable on its suitability."""
-    observed = np.tile(~np.isnan(y), (len(suitability), 1))
-    target = np.tile(np.nan_to_num(y), (len(suitability), 1))
-    x = np.stack([observed, np.vstack(list(suitability)) * observed])
+    observed = ~np.isnan(y)
+    target = np.nan_to_num(y)
+    x = np.stack([observed, suitability * observed])
     beta = np.zeros((2, y.shape[1]))
     for _ in range(25):
         p = expit((x * beta[:, None]).sum(axis=0))

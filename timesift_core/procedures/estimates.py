@@ -8,7 +8,9 @@ import pandas as pd
 
 from timesift_core.contracts.metric import Metric
 from timesift_core.data.arrays import Array
+from timesift_core.data.errors import listed
 from timesift_core.engine.design import Design
+from timesift_core.engine.roles import wanted_roles
 from timesift_core.procedures.intervals import (
     Interval,
     across_variables,
@@ -62,8 +64,8 @@ def under_every_metric(
     metrics = {each.name: each for each in (*metrics_for(design.head), main)}
     rows: Rows = []
     for name, metric in sorted(metrics.items()):
-        if metric.needs_probability and not probabilities:
-            rows += _blank_rows(name, kinds, "not read: the predictions are suitabilities")
+        if reason := _why_not(design, metric, probabilities, nested="nested_cv" in kinds):
+            rows += _blank_rows(name, kinds, f"not read: {reason}")
             continue
         try:
             rows += read(metric)
@@ -72,6 +74,16 @@ def under_every_metric(
                 raise
             rows += _blank_rows(name, kinds, f"failed: {error}")
     return pd.DataFrame(sorted(rows, key=lambda row: kinds.index(row["interval"])))
+
+
+def _why_not(design: Design, metric: Metric, probabilities: bool, nested: bool) -> str | None:
+    if metric.needs_probability and not probabilities:
+        return "the predictions are suitabilities"
+    if lacking := wanted_roles(design.head, metric, ()).keys() - design.y.roles.keys():
+        return f"it needs the column {listed(lacking)}"
+    if nested and metric.scope != "cell":
+        return "it gives no score in each fold"
+    return None
 
 
 def _blank_rows(metric: str, kinds: tuple[str, ...], note: str) -> Rows:

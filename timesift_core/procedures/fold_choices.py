@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 import attrs
 import pandas as pd
 
+from timesift_core.contracts.chooser import Chooser
 from timesift_core.contracts.metric import Metric
 from timesift_core.data.arm_key import ArmKey
 from timesift_core.data.arrays import Array
@@ -51,9 +52,9 @@ class FoldChoices:
     def inner(self) -> pd.DataFrame:
         """A row per outer fold and candidate."""
         return pd.DataFrame(
-            {"fold": split.label, **attrs.asdict(standing)}
+            {"fold": split.label, **row}
             for split, choice in zip(self.design.splits, self.choices)
-            for standing in choice.standings
+            for row in choice.rows()
         )
 
     def estimate(self) -> pd.DataFrame:
@@ -65,10 +66,12 @@ class FoldChoices:
         return chance_level(self.design, self.predictions, self.metric, seed)
 
 
-def outer_searches(design: Design, n_inner: int, seed: int) -> list[Search]:
+def outer_searches(design: Design, metric: Metric, n_inner: int, seed: int) -> list[Search]:
     """The search inside each outer training set. It raises if one of them can score nothing."""
     return [
-        Search.plan(design, split.train, n_inner, seed + at, f"in fold {split.label}", split.repeat)
+        Search.plan(
+            design, metric, split.train, n_inner, seed + at, f"in fold {split.label}", split.repeat
+        )
         for at, split in enumerate(design.splits, 1)
     ]
 
@@ -79,11 +82,11 @@ def select_in_folds(
     searches: Sequence[Search],
     arms: Sequence[Arm],
     metric: Metric,
-    rule: str,
+    chooser: Chooser,
     also: Iterable[Request] = (),
 ) -> FoldChoices:
     """Run the `outer_searches`, and refit each one's choice. The fits in `also` run with them."""
-    choices = run_searches(engine, searches, arms, metric, rule, also)
+    choices = run_searches(engine, searches, arms, metric, chooser, also)
     refits = [search.refit(choice.arm) for search, choice in zip(searches, choices)]
     engine.run(refits)
     return FoldChoices(design, metric, choices, design.held_out(map(engine.predicted, refits)))

@@ -21,6 +21,7 @@ class InnerCut(BatchMetric):
     name = "tss_inner_cut"
     higher_is_better = True
     bounds = (-1.0, 1.0)
+    by_rank = False
 
     def batch(self, y: Array, p: Array) -> Array:
         return Confusion.at(y, p, 0.5).tss
@@ -42,7 +43,10 @@ def score_at_inner_cuts(chosen: FoldChoices, rule: str) -> AtCuts:
         chosen.predictions[split.repeat] >= own for split, own in zip(design.splits, by_fold)
     )
     cuts = np.column_stack(by_fold)
-    scores = np.where(np.isnan(cuts), np.nan, design.score(calls, InnerCut()))
+    uncut = np.isnan(cuts)
+    if design.scope_of(InnerCut()) != "cell":
+        uncut = uncut.all(axis=1, keepdims=True)
+    scores = np.where(uncut, np.nan, design.score(calls, InnerCut()))
     table = design.table(threshold=cuts).sort_values("fold", kind="stable", ignore_index=True)
     return AtCuts(
         thresholds=table[["fold", "variable", "threshold"]].assign(rule=rule),

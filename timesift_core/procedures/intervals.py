@@ -3,8 +3,9 @@
 import attrs
 import numpy as np
 
-from timesift_core.contracts.metric import Metric
+from timesift_core.contracts.metric import Metric, best_of, score_cells
 from timesift_core.data.arrays import Array, finite_mean, ratio
+from timesift_core.data.roles import OFFSET, WEIGHTS
 from timesift_core.engine.design import Design, level
 from timesift_core.engine.jackknife import deletion_shifts
 
@@ -55,21 +56,28 @@ class Influence:
     repeats: int
     grouped: bool
 
+    def se(self, scores: Array) -> float:
+        """The jackknife's own standard error of the level of pooled scores."""
+        scored = np.isfinite(scores).any(axis=1)
+        return float(np.sqrt((finite_mean(self.values[scored], axis=0) ** 2).sum() / self.repeats))
+
     def __sub__(self, other: "Influence") -> "Influence":
         return attrs.evolve(self, values=self.values - other.values)
 
 
 def influence(design: Design, predictions: Array, metric: Metric) -> Influence:
     """Deletes units one by one, or whole groups where the fold map has them."""
+    view = design.view(metric)
     numbered = []
-    for split in design.splits:
+    for split in view.splits:
         group = design.maps[split.repeat].group
         members = split.test if group is None else group[split.test]
         numbered.append(np.unique(members, return_inverse=True)[1] % _MOST_SETS)
-    shifts = [np.zeros((len(design.y.variables), sets.max() + 1)) for sets in numbered]
-    for block in design.blocks:
-        sets = numbered[block.split][np.searchsorted(design.splits[block.split].test, block.rows)]
-        found = deletion_shifts(design, block, predictions, metric, sets)
+    shifts = [np.zeros((len(view.variables), sets.max() + 1)) for sets in numbered]
+    for batch in view.batches(predictions, metric):
+        block = batch.block
+        sets = numbered[block.split][np.searchsorted(view.splits[block.split].test, block.rows)]
+        found = deletion_shifts(batch, metric, sets)
         shifts[block.split][block.variables, : found.shape[1]] = found
     counts = [each.shape[1] for each in shifts]
     scaled = [
@@ -131,14 +139,24 @@ def shared_units(scores: Array, moved: Influence) -> Interval:
 def chance_level(
     design: Design, predictions: Array, metric: Metric, seed: int, draws: int = 100
 ) -> float:
-    """The level of these predictions against whole response rows permuted within folds."""
-    rng = np.random.default_rng(seed)
-    keys = rng.random((draws, len(design.y.units)))
-    scores = np.full(design.mask.shape, np.nan)
-    for block in design.blocks:
-        orders = keys[:, block.rows].argsort(axis=1)
-        cells = zip(block.variables, block.read(design.y.values), block.read(predictions))
-        for variable, y, p in cells:
-            permuted = metric.batch(y[orders], np.tile(p, (draws, 1)))
+    """The level of these predictions against whole response rows permuted within their cells.
+
+    A pooled score, or one beside an offset, must also beat the model without predictors.
+    """
+    view = design.view(metric)
+    keys = np.random.default_rng(seed).random((draws, len(design.y.units)))
+    outcomes = (*design.head.roles, WEIGHTS)
+    scores = np.full(view.mask.shape, np.nan)
+    for block, y, p, roles in view.batches(predictions, metric):
+        moved = keys[:, block.rows].argsort(axis=1)
+        fixed = np.broadcast_to(np.arange(len(block.rows)), moved.shape)
+        for at, variable in enumerate(block.variables):
+            own = {
+                name: each[at][moved if name in outcomes else fixed] for name, each in roles.items()
+            }
+            permuted = score_cells(metric, y[at][moved], p[at][fixed], own)
             scores[variable, block.split] = finite_mean(permuted)
-    return level(scores)
+    if view.scope == "cell" and OFFSET not in design.y.roles:
+        return level(scores)
+    levels = [level(scores), level(view.score(design.null.predictions, metric))]
+    return levels[best_of(metric, levels)]

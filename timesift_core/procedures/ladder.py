@@ -8,13 +8,14 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from timesift_core.contracts.metric import Metric, best_of
+from timesift_core.contracts.metric import Metric, Scope, best_of
 from timesift_core.data.arm_key import ArmKey, ByArm, by_arm, find_arm
 from timesift_core.data.arrays import Array
 from timesift_core.data.errors import TimesiftError, counted
 from timesift_core.data.folds import Cells, Folds
 from timesift_core.data.printing import Printed
 from timesift_core.engine.arms import Arm
+from timesift_core.engine.cell_view import CellView
 from timesift_core.engine.design import Design, level
 from timesift_core.engine.fitting import Fit
 from timesift_core.engine.runner import Engine, Request
@@ -33,9 +34,10 @@ class Ladder(Printed):
 
     Attributes:
         held_out: Each arm's [repeat, unit, variable] predictions.
-        scores: Each arm's [variable, fold] scores.
+        scores: Each arm's [variable, fold] scores; with a column per repeat if they are pooled.
         fits: Each arm's fit in each fold, if they were kept.
         ncv: Each arm's nested cross-validation, if it was asked for.
+        seconds: How long each arm's fits in the folds took, added up over the cores.
     """
 
     design: Design
@@ -45,6 +47,7 @@ class Ladder(Printed):
     arms: ByArm[Arm] = attrs.field(factory=dict, converter=by_arm)
     fits: ByArm[dict[int, Fit]] = attrs.field(factory=dict, converter=by_arm)
     ncv: ByArm[Terms] | None = None
+    seconds: ByArm[float] = attrs.field(factory=dict, converter=by_arm)
     influences: dict[str, Influence] = attrs.field(init=False, factory=dict)
 
     @classmethod
@@ -69,6 +72,16 @@ class Ladder(Printed):
         """An arm's level, with the default kind of interval."""
         return shared_units(self.scores[arm], self.influence(arm))
 
+    @cached_property
+    def view(self) -> CellView:
+        """The cells that the scores belong to."""
+        return self.design.view(self.scorer)
+
+    @property
+    def scope(self) -> Scope:
+        """What one score reads: a "cell", a response's "pooled" predictions, or "all" of them."""
+        return self.view.scope
+
     @property
     def levels(self) -> ByArm[float]:
         return by_arm({name: level(scores) for name, scores in self.scores.items()})
@@ -81,7 +94,9 @@ class Ladder(Printed):
     @cached_property
     def table(self) -> pd.DataFrame:
         tables = {
-            (name.grain, name.learner): self.design.table(score=scores)
+            (name.grain, name.learner): self.view.table(score=scores).assign(
+                seconds=self.seconds.get(name, np.nan)
+            )
             for name, scores in self.scores.items()
         }
         stacked = pd.concat(tables, names=["grain", "learner"])
@@ -116,10 +131,10 @@ class Ladder(Printed):
     def arm(self, name: str) -> Array:
         """A mask over the rows of one arm."""
         position = list(self.scores).index(find_arm(self.scores, name))
-        return np.repeat(np.arange(len(self.scores)) == position, self.design.mask.size)
+        return np.repeat(np.arange(len(self.scores)) == position, self.view.mask.size)
 
     def summary(self) -> pd.DataFrame:
-        """A row per arm with its level. `best` marks each learner's best grain."""
+        """A row per arm with its level and its fitting time. `best` marks each learner's best grain."""
         best = set()
         if self.scorer.higher_is_better is not None:
             for learner in {name.learner for name in self.scores}:
@@ -131,16 +146,18 @@ class Ladder(Printed):
                 "score": level(scores),
                 "n_variable": int(np.isfinite(scores).any(axis=1).sum()),
                 "best": name in best,
+                "seconds": self.seconds.get(name, np.nan),
             }
             for name, scores in self.scores.items()
         )
 
     def describe(self) -> str:
         table = self.summary()
+        cells = "scorable cells" if self.scope == "cell" else "cells, each pooled over the folds"
         sizes = (counted(table[name].nunique(), name) for name in ("grain", "learner"))
         return (
             f"<timesift ladder> {' x '.join(sizes)}\nmetric: {self.metric} on "
-            f"{self.design.mask.sum() * len(table)} scorable cells\n"
+            f"{self.view.mask.sum() * len(table)} {cells}\n"
             f"{table.to_string(index=False, float_format='{:.3f}'.format)}"
         )
 
@@ -175,7 +192,7 @@ def ladder_of(result: LadderLike) -> Ladder:
 def outer_requests(design: Design, arm: Arm, keep: bool = False) -> list[Request]:
     """The arm's fit in each fold."""
     return [
-        Request(arm, split.train, f"in fold {split.label}", design.maps[split.repeat].group, keep)
+        Request(arm, split.train, f"in fold {split.label}", design.maps[split.repeat], keep)
         for split in design.splits
     ]
 
@@ -187,7 +204,8 @@ def climb(
     requests = {arm.name: outer_requests(design, arm, keep_fits) for arm in arms}
     engine.run(request for own in requests.values() for request in own)
     held_out = {name: design.held_out(map(engine.predicted, own)) for name, own in requests.items()}
-    ladder = Ladder.of(design, metric, held_out, arms)
+    seconds = {name: sum(map(engine.seconds, own)) for name, own in requests.items()}
+    ladder = attrs.evolve(Ladder.of(design, metric, held_out, arms), seconds=seconds)
     if not keep_fits:
         return ladder
     labels = [split.label for split in design.splits]

@@ -10,10 +10,10 @@ import numpy as np
 from timesift_core.contracts.metric import Metric
 from timesift_core.data.arrays import Array, finite_mean, ratio
 from timesift_core.data.errors import TimesiftError, check_number
-from timesift_core.data.folds import Folds
-from timesift_core.engine.design import Design, Split
+from timesift_core.data.folds import Folds, Split
+from timesift_core.data.splits import redeal
+from timesift_core.engine.design import Design
 from timesift_core.engine.jackknife import deletion_shifts
-from timesift_core.engine.splits import redeal
 from timesift_core.procedures.intervals import Interval
 
 
@@ -64,13 +64,18 @@ class Nesting:
     seed: int
 
     @classmethod
-    def of(cls, design: Design, repeats: int, seed: int) -> "Nesting":
+    def of(cls, design: Design, metric: Metric, repeats: int, seed: int) -> "Nesting":
         check_number("repeats", repeats, 1, whole=True)
         first = design.maps[0]
         if first.v < 4 or len(design.maps) > 1:
             raise TimesiftError(
                 "interval='nested_cv' needs one fold map of at least 4 folds. It draws further "
                 "maps itself; set `repeats` for those."
+            )
+        if not first.is_partition or first.resplitter or design.scope_of(metric) != "cell":
+            raise TimesiftError(
+                "interval='nested_cv' needs a score in each fold, and folds that each train on all "
+                "the others. Use the default interval for pooled scores and for other splits."
             )
         more = (redeal(design.y, first, first.v, seed + 7919 * r) for r in range(2, repeats + 1))
         return cls(design, (first, *more), seed)
@@ -124,12 +129,12 @@ class Nesting:
     def _shifts(self, predictions: Array, metric: Metric) -> Array:
         units, variables = self.design.y.values.shape
         shifts = np.zeros((len(self.maps), self.maps[0].v, variables, units))
-        for block in self.cells.blocks:
+        for batch in self.cells.view(metric).batches(predictions, metric):
+            block = batch.block
             omission = self.omissions[block.repeat]
             if len(omission.omitted) < 3:
                 (other,) = omission.besides(self.cells.splits[block.split].label)
-                singly = np.arange(len(block.rows))
-                found = deletion_shifts(self.cells, block, predictions, metric, singly)
+                found = deletion_shifts(batch, metric, np.arange(len(block.rows)))
                 shifts[omission.repeat, other, block.variables[:, None], block.rows] = found
         return shifts
 

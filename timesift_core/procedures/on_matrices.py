@@ -1,20 +1,22 @@
 """Fits and ladders on matrices that the user has built."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import attrs
 import numpy as np
+import pandas as pd
 
 from timesift_core.contracts.fold_scheme import FoldsLike
 from timesift_core.contracts.head import HeadLike
 from timesift_core.contracts.learner import LearnerLike, LearnersLike, TrainControl
 from timesift_core.contracts.metric import Metric, MetricLike
-from timesift_core.data.alignment import PerUnit, per_unit
+from timesift_core.data.alignment import PerUnit, as_pandas
 from timesift_core.data.arm_key import by_arm
 from timesift_core.data.errors import TimesiftError, check_choice
-from timesift_core.data.ids import as_ids
+from timesift_core.data.folds import Folds
 from timesift_core.data.matrix import MatrixLike, TimesiftMatrix
-from timesift_core.data.response import ResponseLike
+from timesift_core.data.response import Response, ResponseLike
+from timesift_core.data.roles import COORDS, GROUP, OFFSET, WEIGHTS, RolesLike, as_roles
 from timesift_core.engine.arms import (
     Arm,
     build_arms,
@@ -26,6 +28,7 @@ from timesift_core.engine.design import Design
 from timesift_core.engine.fitting import Fit
 from timesift_core.engine.resampling import fold_maps
 from timesift_core.engine.responses import checked_response
+from timesift_core.engine.roles import check_roles, with_roles
 from timesift_core.engine.runner import Engine, Request, on_all_units
 from timesift_core.procedures.intervals import INTERVALS
 from timesift_core.procedures.ladder import Ladder, climb, outer_requests
@@ -40,6 +43,15 @@ class Prepared(NamedTuple):
     metric: Metric
 
 
+def gathered(
+    offset: PerUnit | None, weights: PerUnit | None, roles: RolesLike | None
+) -> dict[str, Any]:
+    """All roles in one mapping."""
+    named = {OFFSET: offset, WEIGHTS: weights}
+    others = {} if roles is None else dict(as_pandas(roles).items())
+    return {**others, **{name: values for name, values in named.items() if values is not None}}
+
+
 def prepare(
     x: MatrixLike,
     y: ResponseLike,
@@ -48,6 +60,7 @@ def prepare(
     response: HeadLike | None = None,
     metric: MetricLike | None = None,
     seed: int = 1,
+    roles: RolesLike | None = None,
 ) -> Prepared:
     """Check and align everything that a procedure on matrices is given, before any fit."""
     head = as_head(response)
@@ -56,9 +69,24 @@ def prepare(
     named = named_learners(learners)
     check_learners(named, head, scorer)
     arms, _ = build_arms(matrices, named)
-    checked = checked_response(y, head, arms[0].x.units)
-    design = Design(checked, fold_maps(folds, checked, arms[0].x, seed=seed), head)
-    return Prepared(design.require_scorable(), arms, scorer)
+    first = arms[0].x
+    checked = checked_response(y, head, first.units)
+    checked = attrs.evolve(checked, roles={**checked.roles, **as_roles(roles, first.units)})
+    maps = fold_maps(folds, checked, first, coords=_places(roles, checked), seed=seed)
+    if maps[0].group is not None:
+        checked = attrs.evolve(checked, roles={GROUP: maps[0].group, **checked.roles})
+    check_roles(checked.roles, head, scorer, named)
+    design = Design(checked, maps, head).require_scorable(scorer)
+    return Prepared(design, with_roles(arms, checked), scorer)
+
+
+def _places(roles: RolesLike | None, y: Response) -> pd.DataFrame | None:
+    """The coordinates under their own names, which tell a scheme whether they are degrees."""
+    if roles is None or COORDS not in roles:
+        return None
+    given = as_pandas(roles[COORDS])
+    names = given.columns if isinstance(given, pd.DataFrame) else None
+    return pd.DataFrame(y.roles[COORDS], list(y.units), names)
 
 
 def fit_learner(
@@ -69,6 +97,9 @@ def fit_learner(
     control: TrainControl | None = None,
     group: PerUnit | None = None,
     *,
+    offset: PerUnit | None = None,
+    weights: PerUnit | None = None,
+    roles: RolesLike | None = None,
     n_jobs: int | None = None,
     cache: PathLike | None = None,
     verbose: bool = False,
@@ -80,6 +111,7 @@ def fit_learner(
         response: The head; presence and absence by default.
         group: A label per unit, by name or in the matrix's order. The learner's own splits keep
             each group whole.
+        offset: With `weights` and `roles`, as in `grain_ladder`.
         settings: Replace the learner's own, or go to the `fit` of a function learner.
 
     Returns:
@@ -98,9 +130,15 @@ def fit_learner(
     if others:
         raise TimesiftError("fit_learner takes one matrix. Pick a grain, as in x['week'].")
     checked = checked_response(y, head, arm.x.units)
-    groups = arm.x.sources if group is None else as_ids(per_unit(group, checked.units, "group"))
+    given = as_roles(gathered(offset, weights, roles), checked.units)
+    given.update(as_roles({GROUP: group}, checked.units))
+    if arm.x.sources is not None:
+        given.setdefault(GROUP, arm.x.sources)
+    checked = attrs.evolve(checked, roles={**checked.roles, **given})
+    check_roles(checked.roles, head, None, named)
+    undealt = Folds(np.ones(len(checked.units), int), checked.units, checked.roles.get(GROUP))
     engine = Engine(checked, head, control, n_jobs=n_jobs, cache=cache, verbose=verbose)
-    return engine.fit(on_all_units(arm, groups))
+    return engine.fit(on_all_units(arm, undealt))
 
 
 def grain_ladder(
@@ -118,6 +156,10 @@ def grain_ladder(
     verbose: bool = True,
     n_jobs: int | None = None,
     cache: PathLike | None = None,
+    *,
+    offset: PerUnit | None = None,
+    weights: PerUnit | None = None,
+    roles: RolesLike | None = None,
 ) -> Ladder:
     """Cross-validate every learner at every grain, or at those that its `data` names.
 
@@ -125,7 +167,8 @@ def grain_ladder(
         x: A matrix, or a mapping from grain to matrix.
         y: The responses, indexed by unit; NaN leaves a unit out for that variable.
         learners: A learner or its name, a list of them, or a mapping from label to learner.
-        folds: A fold map or a fold scheme; ten balanced folds by default.
+        folds: A fold map, a scheme, a scikit-learn splitter or pairs of training and test
+            positions; ten balanced folds by default.
         response: The head; presence and absence by default.
         metric: The head's default unless named.
         keep_fits: Keep each fold's models, as `occlusion` needs.
@@ -133,6 +176,9 @@ def grain_ladder(
         seed: For the learners, and for a fold scheme that has none of its own.
         n_jobs: How many cores to use; all by default. No result depends on it.
         cache: A folder that keeps finished fits, so that they never run again.
+        offset: A value per unit that is added on the scale of the link, such as log effort.
+        weights: A positive weight per unit, for fitting and for the metrics that take weights.
+        roles: Other columns that a plugin or a scheme asks for, by name: `coords`, an event flag.
 
     Returns:
         A score for each grain, learner, response and fold, with the held-out predictions.
@@ -145,17 +191,20 @@ def grain_ladder(
         >>> ladder.summary().query("best")["grain"].item()
         'day'
     """
-    design, arms, scorer = prepare(x, y, learners, folds, response, metric, seed)
+    design, arms, scorer = prepare(
+        x, y, learners, folds, response, metric, seed, gathered(offset, weights, roles)
+    )
     check_choice("interval", interval, INTERVALS)
     engine = Engine(
         design.y, design.head, control, seed, n_jobs=n_jobs, cache=cache, verbose=verbose
     )
     if interval != "nested_cv":
         return climb(engine, design, arms, scorer, keep_fits)
-    nesting = Nesting.of(design, repeats, seed)
-    groups = design.maps[0].group
+    nesting = Nesting.of(design, scorer, repeats, seed)
     refits = {
-        arm.name: [Request(arm, each.train, each.place, groups) for each in nesting.omissions]
+        arm.name: [
+            Request(arm, each.train, each.place, design.maps[0]) for each in nesting.omissions
+        ]
         for arm in arms
     }
     outer = (request for arm in arms for request in outer_requests(design, arm, keep_fits))

@@ -3,6 +3,7 @@
 import os
 from typing import Any
 
+from timesift_core.contracts.fold_scheme import Targets
 from timesift_core.contracts.learner import TrainControl
 from timesift_core.contracts.settings import settings_of
 from timesift_core.contracts.stored import Saving, Stored
@@ -13,7 +14,10 @@ from timesift_core.data.matrix import TimesiftMatrix
 from timesift_core.data.response import Response
 from timesift_core.engine.arms import Arm
 from timesift_core.engine.design import Design
-from timesift_core.engine.fitting import Fit, Part
+from timesift_core.engine.fitting import Fit
+from timesift_core.engine.parts import Part
+from timesift_core.engine.pipelines import Pipeline, dump_steps, load_steps, stages_of
+from timesift_core.engine.resampling import SchemeResplitter
 from timesift_core.procedures.ensembles import ensemble
 from timesift_core.procedures.inner_cuts import InnerCut
 from timesift_core.procedures.intervals import Influence
@@ -22,8 +26,9 @@ from timesift_core.procedures.nested import Terms
 from timesift_core.procedures.selection import Selection
 from timesift_core.procedures.stack import Stack
 from timesift_core.procedures.tuning import tune
+from timesift_core.registry.kinds import LEARNER
 from timesift_core.storage.atomic import PathLike
-from timesift_core.storage.plugins import StandIn
+from timesift_core.storage.plugins import StandIn, stand_in, traits_of
 from timesift_core.storage.results import ResultReader, ResultWriter, with_those_of_packs
 
 Fields = dict[str, Any]
@@ -75,25 +80,29 @@ def load(path: PathLike, models: bool = True) -> Any:
     return result
 
 
-def _models_of(fit: Fit, saving: Saving) -> object:
+def _models_of(fit: Fit, saving: Saving) -> Fields | None:
     if not saving.keeps(fit.learner):
         return None
     try:
-        return saving.encoded([part.dump(fit.learner) for part in fit.parts])
+        learner = stages_of(fit.learner)[1]
+        parts = saving.encoded([part.dump(learner) for part in fit.parts])
+        return {"parts": parts, "steps": saving.encoded(dump_steps(fit.steps))}
     except Exception as error:  # whatever a pack's `dump` does, the results are still saved
         saving.lose(f"the models of {fit.learner.name!r}", str(error))
         return None
 
 
 def _dump_fit(fit: Fit, saving: Saving) -> Fields:
-    return {**settings_of(fit), "parts": _models_of(fit, saving)}
+    return {**settings_of(fit), "parts": None, "steps": [], **(_models_of(fit, saving) or {})}
 
 
 def _load_fit(fields: Fields) -> Fit | None:
     learner = fields["learner"]
     if fields["parts"] is None or isinstance(learner, StandIn):
         return None
-    fields["parts"] = tuple(Part.load(learner, each) for each in fields["parts"])
+    transforms, last = stages_of(learner)
+    fields["parts"] = tuple(Part.load(last, each) for each in fields["parts"])
+    fields["steps"] = load_steps(transforms, fields.get("steps", ()))
     return Fit(**fields)
 
 
@@ -110,22 +119,34 @@ def _load_design(fields: Fields) -> Design:
 
 
 def _dump_ladder(ladder: Ladder, saving: Saving) -> Fields:
-    """With the influences, so that intervals can be read without the metric's pack."""
+    """With the influences and the cells, so that they can be read without the metric's pack."""
     influences = {arm: ladder.influence(arm) for arm in ladder.scores}
-    return {**settings_of(ladder), "influences": influences}
+    return {
+        **settings_of(ladder),
+        "influences": influences,
+        "cells": [ladder.scope, ladder.view.mask],
+    }
 
 
 def _load_ladder(fields: Fields) -> Ladder:
     influences = fields.pop("influences")
+    cells = fields.pop("cells", None) or ["cell", fields["design"].mask]
     fields["fits"] = {arm: fits for arm, fits in fields["fits"].items() if all(fits.values())}
     fields["ncv"] = fields["ncv"] and by_arm(fields["ncv"])
     ladder = Ladder(**fields)
     ladder.influences.update(influences)
+    vars(ladder)["view"] = ladder.design.view_with(*cells)
     return ladder
 
 
 def _load_tune(fields: Fields) -> object:
     return fields["learner"] if isinstance(fields["learner"], StandIn) else tune(**fields)
+
+
+def _load_pipeline(fields: Fields) -> object:
+    if any(isinstance(part, StandIn) for part in (*fields["steps"], fields["learner"])):
+        return stand_in(LEARNER, traits_of(Pipeline(**fields), LEARNER))
+    return Pipeline(**fields)
 
 
 _CLASSES = [
@@ -145,5 +166,8 @@ _CLASSES = [
     Stored("stack", Stack),
     Stored("control", TrainControl),
     Stored("tune", tune, load=_load_tune),
+    Stored("pipeline", Pipeline, load=_load_pipeline),
+    Stored("resplitter", SchemeResplitter),
+    Stored("targets", Targets),
     Stored("inner cut", InnerCut),
 ]

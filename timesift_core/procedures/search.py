@@ -5,16 +5,18 @@ from collections.abc import Iterable, Sequence
 import attrs
 import numpy as np
 
-from timesift_core.contracts.metric import Metric, best_of, merit, require_direction
+from timesift_core.contracts.chooser import Candidate, Chooser
+from timesift_core.contracts.metric import Metric, merit
 from timesift_core.data.arrays import Array, finite_mean
-from timesift_core.data.errors import TimesiftError, check_choice, check_number
+from timesift_core.data.errors import PluginError, TimesiftError, check_number
+from timesift_core.data.folds import Folds
+from timesift_core.data.splits import inner_maps
 from timesift_core.engine.arms import Arm
 from timesift_core.engine.design import Design
 from timesift_core.engine.runner import Engine, Request
-from timesift_core.engine.splits import redeal
 from timesift_core.procedures.ladder import Ladder
 
-_RULES = ("argmax", "coarsest_adequate")
+_SHOWN = ("grain", "learner", "score", "se", "n_variable")
 
 
 @attrs.frozen(eq=False)
@@ -23,29 +25,36 @@ class Search:
 
     train: Array
     design: Design
-    groups: Array | None
+    outer: Folds
     place: str
 
     @classmethod
     def plan(
-        cls, design: Design, train: Array, n_inner: int, seed: int, place: str, repeat: int = 0
+        cls,
+        design: Design,
+        metric: Metric,
+        train: Array,
+        n_inner: int,
+        seed: int,
+        place: str,
+        repeat: int = 0,
     ) -> "Search":
         check_number("n_inner", n_inner, 2, whole=True)
         folds = design.maps[repeat]
         y = design.y.take(train)
-        inner = Design(y, (redeal(y, folds.take(train), n_inner, seed),), design.head)
-        return cls(train, inner.require_scorable(f"Searching {place}, no"), folds.group, place)
+        inner = Design(y, tuple(inner_maps(y, folds.take(train), n_inner, seed)), design.head)
+        return cls(train, inner.require_scorable(metric, f"Searching {place}, no"), folds, place)
 
     def requests(self, arm: Arm) -> list[Request]:
         return [
             Request(
-                arm, self.train[split.train], f"{self.place}, inner fold {split.label}", self.groups
+                arm, self.train[split.train], f"{self.place}, inner fold {split.label}", self.outer
             )
             for split in self.design.splits
         ]
 
     def refit(self, arm: Arm, keep: bool = False) -> Request:
-        return Request(arm, self.train, self.place, self.groups, keep)
+        return Request(arm, self.train, self.place, self.outer, keep)
 
     def ladder(self, engine: Engine, arms: Sequence[Arm], metric: Metric) -> Ladder:
         held_out = {
@@ -57,59 +66,72 @@ class Search:
         return Ladder.of(self.design, metric, held_out, arms)
 
 
-@attrs.frozen
-class Standing:
-    """A candidate's level on a ladder, with its standard error across folds."""
+def _candidate(ladder: Ladder, arm: Arm) -> Candidate:
+    scores = ladder.scores[arm.name]
+    by_variable = finite_mean(scores, axis=1)
+    score = float(finite_mean(by_variable))
+    return Candidate(
+        grain=arm.grain,
+        learner=arm.label,
+        score=score,
+        se=_across_folds(scores)
+        if ladder.scope == "cell"
+        else ladder.influence(arm.name).se(scores),
+        n_variable=int(np.isfinite(by_variable).sum()),
+        merit=-np.inf if np.isnan(score) else float(merit(ladder.scorer, score)),
+        bins=len(arm.x.bins),
+        channels=len(arm.x.channels),
+    )
 
-    grain: str
-    learner: str
-    score: float
-    se: float
-    n_variable: int
 
-    @classmethod
-    def of(cls, arm: Arm, scores: Array) -> "Standing":
-        by_variable = finite_mean(scores, axis=1)
-        by_fold = finite_mean(scores, axis=0)
-        by_fold = by_fold[np.isfinite(by_fold)]
-        se = by_fold.std(ddof=1) / np.sqrt(len(by_fold)) if len(by_fold) > 1 else np.nan
-        scored = int(np.isfinite(by_variable).sum())
-        return cls(arm.grain, arm.label, float(finite_mean(by_variable)), float(se), scored)
+def _across_folds(scores: Array) -> float:
+    by_fold = finite_mean(scores, axis=0)
+    by_fold = by_fold[np.isfinite(by_fold)]
+    return float(by_fold.std(ddof=1) / np.sqrt(len(by_fold))) if len(by_fold) > 1 else np.nan
 
 
 @attrs.frozen(eq=False)
 class Choice:
-    """The `arm` that a rule takes from a ladder, and every candidate's standing there."""
+    """The `arm` that a chooser takes from a ladder, and how every candidate did there."""
 
     ladder: Ladder
     arm: Arm
-    standings: list[Standing]
-    chosen: Standing
-    best: Standing
+    candidates: list[Candidate]
+    chosen: Candidate
+
+    @property
+    def best(self) -> Candidate:
+        return max(self.candidates, key=lambda each: each.merit)
+
+    def rows(self) -> list[dict[str, object]]:
+        return [{name: getattr(each, name) for name in _SHOWN} for each in self.candidates]
 
 
-def check_rule(rule: str, metric: Metric) -> None:
-    """Refuse, before any fit, a rule or a metric that nothing can be chosen by."""
-    check_choice("choose", rule, _RULES)
-    require_direction(metric)
-
-
-def choose_from(ladder: Ladder, rule: str) -> Choice:
-    """Apply a rule of `select_grain` to a ladder's scores."""
+def choose_from(ladder: Ladder, chooser: Chooser) -> Choice:
+    """Apply a chooser to a ladder's scores."""
     arms = list(ladder.arms.values())
-    standings = [Standing.of(arm, ladder.scores[arm.name]) for arm in arms]
-    levels = [each.score for each in standings]
-    if np.isnan(levels).all():
+    candidates = [_candidate(ladder, arm) for arm in arms]
+    if np.isnan([each.score for each in candidates]).all():
         raise TimesiftError(f"Metric {ladder.metric!r} is undefined in every cell. Choose another.")
-    best = best_of(ladder.scorer, levels)
-    chosen = best
-    if rule == "coarsest_adequate":
-        merits = merit(ladder.scorer, levels)
-        adequate = np.flatnonzero(merits >= merits[best] - np.nan_to_num(standings[best].se))
-        chosen = min(
-            adequate.tolist(), key=lambda at: (*arms[at].x.shape[1:], -merits[at]), default=best
+    at = position_chosen(chooser, candidates)
+    return Choice(ladder, arms[at], candidates, candidates[at])
+
+
+def position_chosen(chooser: Chooser, candidates: Sequence[Candidate]) -> int:
+    try:
+        at = chooser.choose(tuple(candidates))
+    except Exception as error:
+        raise PluginError(f"Chooser {chooser.name!r} failed: {error!r}") from error
+    if (
+        isinstance(at, bool)
+        or not isinstance(at, int | np.integer)
+        or not 0 <= at < len(candidates)
+    ):
+        raise PluginError(
+            f"Chooser {chooser.name!r} must return a position from 0 to {len(candidates) - 1}, "
+            f"not {at!r}."
         )
-    return Choice(ladder, arms[chosen], standings, standings[chosen], standings[best])
+    return int(at)
 
 
 def run_searches(
@@ -117,10 +139,10 @@ def run_searches(
     searches: Sequence[Search],
     arms: Sequence[Arm],
     metric: Metric,
-    rule: str,
+    chooser: Chooser,
     also: Iterable[Request] = (),
 ) -> list[Choice]:
     """Every search's choice. The fits in `also` share the batch, which keeps all cores busy."""
     inner = (request for search in searches for arm in arms for request in search.requests(arm))
     engine.run([*also, *inner])
-    return [choose_from(search.ladder(engine, arms, metric), rule) for search in searches]
+    return [choose_from(search.ladder(engine, arms, metric), chooser) for search in searches]

@@ -7,15 +7,19 @@ import attrs
 import numpy as np
 import pandas as pd
 
+from timesift_core.contracts.chooser import Chooser, ChooserLike
 from timesift_core.contracts.fold_scheme import FoldsLike
 from timesift_core.contracts.head import HeadLike
 from timesift_core.contracts.learner import LearnersLike, TrainControl
-from timesift_core.contracts.metric import Metric, MetricLike
+from timesift_core.contracts.metric import Metric, MetricLike, require_direction
+from timesift_core.contracts.settings import label_of
+from timesift_core.data.alignment import PerUnit
 from timesift_core.data.arm_key import by_arm
 from timesift_core.data.errors import TimesiftError, check_choice, counted
 from timesift_core.data.matrix import MatrixLike
 from timesift_core.data.printing import Printed
 from timesift_core.data.response import ResponseLike
+from timesift_core.data.roles import RolesLike
 from timesift_core.engine.arms import Arm
 from timesift_core.engine.cuts import CUT_RULES
 from timesift_core.engine.runner import Engine
@@ -26,8 +30,9 @@ from timesift_core.procedures.inner_cuts import score_at_inner_cuts
 from timesift_core.procedures.intervals import INTERVALS
 from timesift_core.procedures.ladder import Ladder, LadderLike, ladder_of
 from timesift_core.procedures.nested import Nesting, nested_interval
-from timesift_core.procedures.on_matrices import prepare
-from timesift_core.procedures.search import Search, check_rule, run_searches
+from timesift_core.procedures.on_matrices import gathered, prepare
+from timesift_core.procedures.search import Search, run_searches
+from timesift_core.registry.resolving import as_chooser
 from timesift_core.storage.atomic import PathLike
 
 
@@ -109,7 +114,7 @@ def select_grain(
     learners: LearnersLike,
     folds: FoldsLike | None = None,
     n_inner: int = 5,
-    choose: str = "argmax",
+    choose: ChooserLike | None = None,
     cut_rule: str | None = None,
     interval: str = "shared_units",
     repeats: int = 1,
@@ -121,6 +126,10 @@ def select_grain(
     verbose: bool = True,
     n_jobs: int | None = None,
     cache: PathLike | None = None,
+    *,
+    offset: PerUnit | None = None,
+    weights: PerUnit | None = None,
+    roles: RolesLike | None = None,
 ) -> Selection:
     """Choose a candidate inside each outer fold's training units, and score the procedure.
 
@@ -128,7 +137,8 @@ def select_grain(
     higher, by what choosing on the same folds buys. Other arguments are as in `grain_ladder`.
 
     Args:
-        choose: "argmax" takes the best inner score. "coarsest_adequate" takes the candidate
+        choose: A chooser. "argmax", the default, takes the best inner score.
+            "coarsest_adequate" takes the candidate
             with the fewest bins that is within a standard error of the best.
         cut_rule: A rule of `decision_threshold`. Each fold learns its cuts on its inner
             predictions, and the estimate gains `tss_inner_cut`.
@@ -147,34 +157,37 @@ def select_grain(
         >>> selection.selected["grain"].tolist()
         ['week', 'week', 'week']
     """
-    design, arms, scorer = prepare(x, y, learners, folds, response, metric, seed)
-    check_rule(choose, scorer)
+    design, arms, scorer = prepare(
+        x, y, learners, folds, response, metric, seed, gathered(offset, weights, roles)
+    )
+    chooser = as_chooser(choose)
+    require_direction(scorer)
     check_choice("interval", interval, INTERVALS)
     check_choice("cut_rule", cut_rule, (None, *CUT_RULES))
     if cut_rule and design.head.kind != "binary":
         raise TimesiftError(f"cut_rule needs presence and absence, not {design.head.name!r}.")
-    nesting = Nesting.of(design, repeats, seed) if interval == "nested_cv" else None
+    nesting = Nesting.of(design, scorer, repeats, seed) if interval == "nested_cv" else None
     if compare is not None:
         check_comparable(design, scorer, nesting, ladder_of(compare))
-    searches = outer_searches(design, n_inner, seed)
-    nested = _NestedPlan.of(nesting, n_inner) if nesting else None
+    searches = outer_searches(design, scorer, n_inner, seed)
+    nested = _NestedPlan.of(nesting, scorer, n_inner) if nesting else None
 
     engine = Engine(
         design.y, design.head, control, seed, n_jobs=n_jobs, cache=cache, verbose=verbose
     )
-    chosen = select_in_folds(engine, design, searches, arms, scorer, choose)
+    chosen = select_in_folds(engine, design, searches, arms, scorer, chooser)
     selection = Selection(
         selected=chosen.selected(),
         inner=chosen.inner(),
         estimate=chosen.estimate(),
         scores=Ladder.of(design, scorer, {SELECTED: chosen.predictions}),
-        choose=choose,
+        choose=label_of(chooser),
         interval=interval,
         chance=chosen.chance(seed),
         cut_rule=cut_rule,
     )
     if nested:
-        selection = nested.add_to(selection, engine, arms)
+        selection = nested.add_to(selection, engine, arms, chooser)
     if cut_rule:
         cut = score_at_inner_cuts(chosen, cut_rule)
         estimate = pd.concat([selection.estimate, cut.estimate], ignore_index=True)
@@ -202,20 +215,22 @@ class _NestedPlan:
     final: Search
 
     @classmethod
-    def of(cls, nesting: Nesting, n_inner: int) -> "_NestedPlan":
+    def of(cls, nesting: Nesting, metric: Metric, n_inner: int) -> "_NestedPlan":
         design = nesting.design
         omitting = [
-            Search.plan(design, each.train, n_inner, each.seed, each.place)
+            Search.plan(design, metric, each.train, n_inner, each.seed, each.place)
             for each in nesting.omissions
         ]
         everyone = np.arange(len(design.y.units))
-        final = Search.plan(design, everyone, n_inner, nesting.seed, "on all units")
+        final = Search.plan(design, metric, everyone, n_inner, nesting.seed, "on all units")
         return cls(nesting, omitting, final)
 
-    def add_to(self, selection: Selection, engine: Engine, arms: Sequence[Arm]) -> Selection:
+    def add_to(
+        self, selection: Selection, engine: Engine, arms: Sequence[Arm], chooser: Chooser
+    ) -> Selection:
         scorer = selection.scores.scorer
         searches = [*self.omitting, self.final]
-        *choices, last = run_searches(engine, searches, arms, scorer, selection.choose)
+        *choices, last = run_searches(engine, searches, arms, scorer, chooser)
         refits = [search.refit(choice.arm) for search, choice in zip(self.omitting, choices)]
         final_fit = self.final.refit(last.arm, keep=True)
         engine.run([*refits, final_fit])
@@ -238,6 +253,6 @@ class _NestedPlan:
                 "grain": last.arm.grain,
                 "learner": last.arm.label,
                 "fit": engine.fit(final_fit),
-                "inner": pd.DataFrame(map(attrs.asdict, last.standings)),
+                "inner": pd.DataFrame(last.rows()),
             },
         )

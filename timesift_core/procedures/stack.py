@@ -1,12 +1,16 @@
 """A fitted ensemble, which turns its members' predictions into one."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import attrs
 import numpy as np
 
+from timesift_core.contracts.combiner import Blend, Combiner
 from timesift_core.data.arm_key import ArmKey, ByArm, by_arm
 from timesift_core.data.arrays import Array, expit, ratio
+from timesift_core.data.errors import PluginError
+from timesift_core.registry.resolving import as_combiner
 
 
 @attrs.frozen(eq=False)
@@ -14,43 +18,42 @@ class Stack:
     """The last axis of every prediction is the variable.
 
     Attributes:
-        cuts: For a committee, each member's cut per variable.
+        method: The combiner, or its name.
+        state: What it learnt besides the weights.
         calibration: The [intercept, slope] per variable that turn a suitability to a probability.
     """
 
-    method: str
+    method: Combiner | str
     weights: ByArm[float] = attrs.field(converter=by_arm)
-    cuts: dict[ArmKey, Array]
+    state: dict[Any, Any]
     calibration: dict[ArmKey, Array]
 
     @property
     def members(self) -> list[ArmKey]:
         return [name for name, weight in self.weights.items() if weight > 0]
 
-    def layers(self, predictions: Mapping[ArmKey, Array]) -> Array:
-        """What each member adds, along a new last axis: its mean, or for a committee its vote."""
-        return np.stack([self._layer(name, predictions[name]) for name in self.members], axis=-1)
-
-    def _layer(self, name: ArmKey, p: Array) -> Array:
-        if name in self.cuts:
-            return np.where(np.isnan(self.cuts[name]), np.nan, p >= self.cuts[name])
-        if name in self.calibration:
-            intercept, slope = self.calibration[name]
-            return expit(intercept + slope * p)
-        return p
-
     @property
-    def _shares(self) -> Array:
-        return np.array([self.weights[name] for name in self.members])
+    def _blend(self) -> Blend:
+        return Blend(np.array([self.weights[name] for name in self.members]), self.state)
+
+    def _contributions(self, predictions: Mapping[ArmKey, Array]) -> Array:
+        layers = calibrated({name: predictions[name] for name in self.members}, self.calibration)
+        return as_combiner(self.method).contributions(layers, self._blend)
 
     def combine(self, predictions: Mapping[ArmKey, Array]) -> Array:
-        """One prediction from the members'."""
-        layers = self.layers(predictions)
-        if self.method == "committee":
-            voters = (~np.isnan(layers)).sum(axis=-1)
-            return np.asarray(np.nansum(layers, axis=-1) / np.maximum(voters, 1))
-        mixed = np.median(layers, axis=-1) if self.method == "median" else layers @ self._shares
-        return np.asarray(mixed.clip(layers.min(axis=-1), layers.max(axis=-1)))
+        """One prediction from the members'; NaN where they have none."""
+        combiner = as_combiner(self.method)
+        first = predictions[self.members[0]]
+        tested = ~np.isnan(first).all(axis=-1)
+        rows = {name: predictions[name][tested] for name in self.members}
+        combined = np.full(first.shape, np.nan)
+        try:
+            combined[tested] = combiner.combine(self._contributions(rows), self._blend)
+        except Exception as error:
+            raise PluginError(f"Combiner {combiner.name!r} failed: {error!r}") from error
+        if not np.isfinite(combined[tested]).all():
+            raise PluginError(f"Combiner {combiner.name!r} gave a prediction that is not finite.")
+        return combined
 
     def spread(
         self, predictions: Mapping[ArmKey, Array], bounds: tuple[float, float]
@@ -58,8 +61,8 @@ class Stack:
         """The members' weighted sd, its ratio to their mean, and 95% limits for that mean."""
         from scipy.special import stdtrit
 
-        layers = self.layers(predictions)
-        shares = self._shares
+        layers = self._contributions(predictions)
+        shares = self._blend.weights
         mean = layers @ shares
         concentration = shares @ shares
         sd = np.sqrt((layers - mean[..., None]) ** 2 @ shares / max(1 - concentration, 1e-12))
@@ -70,3 +73,12 @@ class Stack:
             "lower": (mean - half).clip(*bounds),
             "upper": (mean + half).clip(*bounds),
         }
+
+
+def calibrated(predictions: Mapping[ArmKey, Array], calibration: Mapping[ArmKey, Array]) -> Array:
+    """The members' predictions along a new last axis, with suitabilities made probabilities."""
+    layers = dict(predictions)
+    for name in layers.keys() & calibration.keys():
+        intercept, slope = calibration[name]
+        layers[name] = expit(intercept + slope * layers[name])
+    return np.stack(list(layers.values()), axis=-1)

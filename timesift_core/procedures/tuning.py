@@ -7,23 +7,19 @@ from typing import Any
 import attrs
 import numpy as np
 
-from timesift_core.contracts.learner import BaseLearner, Learner, Training
+from timesift_core.contracts.learner import BaseLearner, Learner, OutOfBag, Training
 from timesift_core.contracts.metric import Metric, MetricLike, best_of, require_direction
 from timesift_core.contracts.settings import setting
 from timesift_core.data.arrays import Array
 from timesift_core.data.errors import TimesiftError
-from timesift_core.data.folds import Folds
 from timesift_core.data.matrix import TimesiftMatrix
-from timesift_core.data.response import Response
+from timesift_core.data.splits import inner_maps
 from timesift_core.engine.arms import Arm
 from timesift_core.engine.design import Design
+from timesift_core.engine.pipelines import MIRRORED
 from timesift_core.engine.runner import Engine
-from timesift_core.engine.splits import redeal
 from timesift_core.procedures.ladder import climb
-from timesift_core.registry.kinds import LEARNER
 from timesift_core.registry.resolving import as_learner, as_metric, with_settings
-
-_MIRRORED = LEARNER.traits.keys() - {"name", "model", "data", "seed", "cache_version"}
 
 
 @attrs.frozen(eq=False)
@@ -37,7 +33,7 @@ class TunedModel:
 
     @property
     def held_out(self) -> Array | None:
-        return getattr(self.model, "held_out", None)
+        return self.model.held_out if isinstance(self.model, OutOfBag) else None
 
     def predict(self, x: TimesiftMatrix) -> Array:
         return np.asarray(self.model.predict(x))
@@ -67,7 +63,8 @@ class tune(BaseLearner):
     A learner that fits one response at a time is tuned for each response apart.
 
     Args:
-        grid: Each setting's values. Every combination is tried.
+        grid: Each setting's values. Every combination is tried. A pipeline's go by names such
+            as `pca__n_components`.
         metric: The head's default unless named.
 
     Examples:
@@ -85,7 +82,7 @@ class tune(BaseLearner):
     name = "tune"
 
     def __attrs_post_init__(self) -> None:
-        vars(self).update({trait: getattr(self.learner, trait) for trait in _MIRRORED})
+        vars(self).update({trait: getattr(self.learner, trait) for trait in MIRRORED})
         vars(self).update(name=f"tuned_{self.learner.name}", data=self.data or self.learner.data)
         for point in self._points():
             with_settings(self.learner, point)
@@ -102,13 +99,12 @@ class tune(BaseLearner):
         x = task.x
         points = self._points()
         metric = self.metric or task.metric
-        y = Response(task.y.reshape(len(task.y), -1), x.units, task.variables)
+        y = task.response
         arms = [
             Arm(x.grain, f"{point} #{number}", with_settings(self.learner, point), x)
             for number, point in enumerate(points, 1)
         ]
-        undealt = Folds(np.ones(len(task.y), int), x.units, task.groups)
-        design = Design(y, (redeal(y, undealt, self.n_inner, task.seed),), task.head)
+        design = Design(y, tuple(inner_maps(y, task.folds, self.n_inner, task.seed)), task.head)
         engine = Engine(y, task.head, task.control, task.seed, n_jobs=1, metric=task.metric)
         levels = np.array(list(climb(engine, design, arms, metric).levels.values()))
         chosen = best_of(metric, levels)

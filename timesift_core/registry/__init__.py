@@ -4,8 +4,10 @@ from timesift_core.registry.discovery import lacking, packs
 from timesift_core.registry.listing import versions
 from timesift_core.registry.resolving import (
     all_readers,
+    as_chooser,
     as_fold_scheme,
     as_head,
+    as_learner,
     as_metric,
     as_statistic,
     parse_plugin,
@@ -13,8 +15,10 @@ from timesift_core.registry.resolving import (
 
 __all__ = [
     "all_readers",
+    "as_chooser",
     "as_fold_scheme",
     "as_head",
+    "as_learner",
     "as_metric",
     "as_statistic",
     "lacking",

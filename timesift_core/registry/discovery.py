@@ -36,6 +36,7 @@ class Entry:
     version: str
     plugin: Any
     fault: str = ""
+    gives_way: bool = False
 
 
 @attrs.frozen
@@ -141,7 +142,8 @@ def _entries(hook: Any, pack: Pack) -> Iterator[Entry]:
 
 def _entry(kind: Kind, plugin: Any, pack: Pack) -> Entry:
     try:
-        return Entry(kind.name, validated(kind, plugin).name, pack.name, pack.version, plugin)
+        sound = validated(kind, plugin)
+        return Entry(kind.name, sound.name, pack.name, pack.version, plugin, "", sound.gives_way)
     except Exception as error:
         name = getattr(plugin, "name", None) or getattr(plugin, "__name__", repr(plugin))
         return Entry(kind.name, str(name), pack.name, pack.version, plugin, _describe(error))

@@ -6,7 +6,6 @@ from typing import Any, Literal, Self, TypedDict, Unpack
 
 import attrs
 
-from timesift_core.contracts.head import Loss
 from timesift_core.contracts.learner import BaseLearner, Training
 from timesift_core.contracts.settings import copy_with
 from timesift_core.data.errors import PluginError, suggest
@@ -17,7 +16,7 @@ from timesift_core.registry.validation import validated
 FitFunction = Callable[..., Any]
 PredictFunction = Callable[[Any, TimesiftMatrix], Any]
 
-_SUPPLIED = ("head", "control", "weights", "group", "groups", "seed", "variables")
+_SUPPLIED = ("head", "control", "weights", "group", "groups", "seed", "variables", "splits", "task")
 
 
 class LearnerTraits(TypedDict, total=False):
@@ -26,7 +25,9 @@ class LearnerTraits(TypedDict, total=False):
     params: dict[str, Any]
     reads: Literal["tabular", "sequence"]
     output: Literal["mean", "suitability"]
-    losses: tuple[Loss, ...]
+    kinds: tuple[str, ...]
+    losses: tuple[str, ...]
+    roles: tuple[str, ...]
     needs: Sequence[str]
     releases_gil: bool
     cache_version: str | int | None
@@ -58,7 +59,9 @@ class FunctionLearner(BaseLearner):
     multi: Literal["separate", "joint"] = attrs.field(default="joint", repr=False)
     reads: Literal["tabular", "sequence"] = attrs.field(default="tabular", repr=False)
     output: Literal["mean", "suitability"] = attrs.field(default="mean", repr=False)
-    losses: tuple[Loss, ...] = attrs.field(default=BaseLearner.losses, repr=False)
+    losses: tuple[str, ...] = attrs.field(default=BaseLearner.losses, repr=False)
+    kinds: tuple[str, ...] = attrs.field(default=BaseLearner.kinds, repr=False)
+    roles: tuple[str, ...] = attrs.field(default=(), repr=False)
     needs: tuple[str, ...] = attrs.field(default=(), converter=_as_packages, repr=False)
     releases_gil: bool = attrs.field(default=False, repr=False)
     cache_version: str | int | None = attrs.field(default=None, repr=False)
@@ -74,6 +77,7 @@ class FunctionLearner(BaseLearner):
         units = len(task.y)
         offered = attrs.asdict(task, recurse=False)
         offered.update(group=task.groups, weights=task.weights.reshape(units, -1))
+        offered.update(splits=task.splits, task=task)
         supplied = {name: offered[name] for name in self.declared}
         fitted = self.fit_function(task.x, task.y.reshape(units, -1), **supplied, **self.params)
         return FunctionModel(fitted, self.predict_function)
@@ -127,10 +131,10 @@ def learner(
 
     Args:
         fit: Gets a `TimesiftMatrix` and a [unit, variable] array, and any of `head`, `control`,
-            `weights`, `groups`, `seed` and `variables` that it declares.
+            `weights`, `groups`, `seed`, `variables`, `splits` and the whole `task` that it declares.
         multi: With "separate", `fit` gets one variable at a time, as one column.
-        traits: `params` (more keywords for `fit`), and `reads`, `output`, `losses`, `needs`,
-            `releases_gil`, `cache_version`, `data` and `seed` as on `Learner`.
+        traits: `params` (more keywords for `fit`), and `reads`, `output`, `kinds`, `losses`,
+            `roles`, `needs`, `releases_gil`, `cache_version`, `data` and `seed` as on `Learner`.
 
     Returns:
         A learner that goes wherever a registered one does.

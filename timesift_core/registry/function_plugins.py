@@ -1,13 +1,14 @@
 """Metrics, heads, statistics and fold schemes that are one plain function each."""
 
 from collections.abc import Callable
+from typing import Any, cast
 
 import attrs
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from timesift_core.contracts.fold_scheme import FoldScheme, Targets
+from timesift_core.contracts.fold_scheme import FoldScheme, Splits, Targets
 from timesift_core.contracts.head import Head
 from timesift_core.contracts.metric import Metric
 from timesift_core.contracts.statistic import Bins, Statistic
@@ -15,11 +16,12 @@ from timesift_core.data.alignment import PerUnit, per_unit
 from timesift_core.data.arrays import Array
 from timesift_core.data.folds import Folds
 from timesift_core.data.ids import as_ids
+from timesift_core.data.pairs import is_pairs
 
-ScoreFunction = Callable[[Array, Array], float]
+ScoreFunction = Callable[..., float]
 ValidFunction = Callable[[Array], ArrayLike]
 ReduceFunction = Callable[[Array], float]
-SplitFunction = Callable[[Targets], Folds | PerUnit]
+SplitFunction = Callable[[Targets], Splits | PerUnit]
 
 
 @attrs.frozen(slots=False)
@@ -29,8 +31,8 @@ class FunctionMetric(Metric):
 
     function: ScoreFunction = attrs.field(repr=False)
 
-    def score(self, y: Array, p: Array) -> float:
-        return float(self.function(y, p))
+    def score(self, y: Array, p: Array, **roles: Array) -> float:
+        return float(self.function(y, p, **roles))
 
 
 @attrs.frozen(slots=False)
@@ -68,10 +70,10 @@ class FunctionScheme(FoldScheme):
     def columns(self) -> tuple[str, ...]:
         return self.reads
 
-    def split(self, targets: Targets) -> Folds:
-        folds = self.function(targets)
-        if isinstance(folds, Folds):
-            return folds
+    def split(self, targets: Targets) -> Splits:
+        folds: Any = self.function(targets)
+        if isinstance(folds, Folds) or is_pairs(folds):
+            return cast(Splits, folds)
         labels = per_unit(folds, targets.y.units, f"the folds of {self.name}")
         # Units that the function put together stay together in the inner splits too.
         return Folds(pd.factorize(labels, sort=True)[0] + 1, targets.y.units, as_ids(labels))

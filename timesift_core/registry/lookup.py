@@ -24,8 +24,14 @@ def entries(kind: str | None = None) -> list[Entry]:
     A local one hides the packs' plugins of its kind and name.
     """
     ordered = sorted(packs(), key=lambda pack: not pack.shipped)
-    offered = (entry for pack in ordered for entry in pack.entries)
-    shown = [entry for entry in offered if (entry.kind, entry.name) not in local_entries]
+    offered = [entry for pack in ordered for entry in pack.entries]
+    claimed = {(entry.kind, entry.name) for entry in offered if not entry.gives_way}
+    shown = [
+        entry
+        for entry in offered
+        if (entry.kind, entry.name) not in local_entries
+        if not (entry.gives_way and (entry.kind, entry.name) in claimed)
+    ]
     return [entry for entry in (*shown, *local_entries.values()) if kind in (None, entry.kind)]
 
 
@@ -49,7 +55,7 @@ def find(kind: str | None, name: str) -> Entry:
     if not matches:
         advice = suggest(bare, names(kind)) + unusable_packs()
         raise PluginError(f"Unknown {kind or 'name'} {name!r}. {advice}")
-    sound = [entry for entry in matches if not entry.fault]
+    sound = sorted((each for each in matches if not each.fault), key=lambda each: each.gives_way)
     if not sound:
         raise PluginError(f"In pack {matches[0].pack!r}, {bare!r} is broken. {matches[0].fault}")
     rivals = [f"{entry.pack}:{entry.name}" for entry in sound if entry.kind == sound[0].kind]
@@ -74,7 +80,7 @@ def name_taken(kind: str, name: str, among: list[Entry]) -> str:
     """What `ts.<name>` is, in words, if it is not the plugin of this kind; else ''."""
     if name in _public_names():
         return "the package's own"
-    first = next(entry for entry in among if entry.name == name)
+    first = min((entry for entry in among if entry.name == name), key=lambda each: each.gives_way)
     return "" if first.kind == kind else f"the {first.kind}"
 
 

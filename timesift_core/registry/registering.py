@@ -15,9 +15,10 @@ from timesift_core.contracts.fold_scheme import FoldScheme
 from timesift_core.contracts.head import CANONICAL, Head
 from timesift_core.contracts.learner import Foreign
 from timesift_core.contracts.metric import Metric
+from timesift_core.contracts.plugin import Plugin
 from timesift_core.contracts.settings import with_traits
 from timesift_core.contracts.statistic import Statistic
-from timesift_core.data.errors import PluginError, check_choice, suggest, warn
+from timesift_core.data.errors import PluginError, check_choice, listed, suggest, warn
 from timesift_core.data.matrix import TimesiftMatrix
 from timesift_core.registry.discovery import Entry
 from timesift_core.registry.function_learner import FitFunction, PredictFunction, learner
@@ -31,7 +32,16 @@ from timesift_core.registry.function_plugins import (
     SplitFunction,
     ValidFunction,
 )
-from timesift_core.registry.kinds import FOLD_SCHEME, HEAD, LEARNER, METRIC, STATISTIC, Kind
+from timesift_core.registry.kinds import (
+    FOLD_SCHEME,
+    HEAD,
+    KINDS,
+    LEARNER,
+    METRIC,
+    STATISTIC,
+    Kind,
+    declared_kind,
+)
 from timesift_core.registry.lookup import LOCAL, entries, local_entries, name_taken
 from timesift_core.registry.resolving import adapted
 from timesift_core.registry.validation import validated
@@ -44,7 +54,7 @@ def _register(
     kind: Kind, name: str, plugin: Any, overwrite: bool, traits: Mapping[str, object]
 ) -> None:
     for entry in entries(kind.name):
-        if entry.name == name and entry.pack != LOCAL and not overwrite:
+        if entry.name == name and entry.pack != LOCAL and not (overwrite or entry.gives_way):
             raise PluginError(
                 f"Pack {entry.pack!r} already offers the {kind.name} {name!r}. Choose another "
                 "name, or pass overwrite=True."
@@ -82,6 +92,24 @@ def _needs_arguments(function: Callable[..., Any]) -> bool:
 
 def _predict_by_model(model: Any, x: TimesiftMatrix) -> Any:
     return getattr(model, "predict", model)(x)
+
+
+def register(plugin: Plugin | type[Plugin], overwrite: bool = False) -> None:
+    """Register a plugin of any kind, or its class, under its own name.
+
+    Examples:
+        >>> class First(ts.Chooser):
+        ...     name = "first"
+        ...     def choose(self, candidates):
+        ...         return 0
+        >>> ts.register(First)
+        >>> ts.plugins().query("name == 'first'")["kind"].item()
+        'chooser'
+    """
+    if (kind := declared_kind(plugin)) is None:
+        bases = listed((f"ts.{each.protocol.__name__}" for each in KINDS.values()), len(KINDS))
+        raise PluginError(f"{plugin!r} is of no plugin kind. Subclass one of {bases}.")
+    _register(kind, validated(kind, plugin).name, plugin, overwrite, {})
 
 
 def register_learner(
@@ -125,7 +153,7 @@ def register_metric(
 
     Args:
         higher_is_better: Required. None marks a metric that is reported but never optimised.
-        traits: `bounds`, `heads` and `needs_probability`, as on `Metric`.
+        traits: `bounds`, `heads`, `scope`, `roles` and the others of `Metric`.
 
     Examples:
         >>> ts.register_metric("worst", lambda y, p: abs(y - p).max(), higher_is_better=False)
@@ -192,7 +220,7 @@ def register_fold_scheme(
     columns: Sequence[str] = (),
     overwrite: bool = False,
 ) -> None:
-    """Register a scheme class, or `fn(targets)`, which gives a `Folds` or a label per target.
+    """Register a scheme class, or `fn(targets)`, which gives splits or a label per target.
 
     Args:
         columns: The columns that the function reads from `targets.table`.

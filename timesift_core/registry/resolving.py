@@ -5,6 +5,8 @@ import re
 from collections.abc import Mapping
 from typing import Any, cast
 
+from timesift_core.contracts.chooser import Chooser, ChooserLike
+from timesift_core.contracts.combiner import Combiner, CombinerLike
 from timesift_core.contracts.fold_scheme import FoldScheme
 from timesift_core.contracts.head import Head, HeadLike
 from timesift_core.contracts.learner import BaseLearner, Learner, LearnerLike
@@ -12,16 +14,21 @@ from timesift_core.contracts.metric import Metric, MetricLike, suits
 from timesift_core.contracts.reader import Reader
 from timesift_core.contracts.settings import copy_with
 from timesift_core.contracts.statistic import Statistic, StatisticLike
+from timesift_core.contracts.transform import Transform
 from timesift_core.data.errors import PluginError, TimesiftError, listed
 from timesift_core.registry.discovery import lacking, packs
 from timesift_core.registry.kinds import (
+    CHOOSER,
+    COMBINER,
     FOLD_SCHEME,
     HEAD,
     LEARNER,
     METRIC,
     READER,
     STATISTIC,
+    TRANSFORM,
     Kind,
+    declared_kind,
     kind_of,
 )
 from timesift_core.registry.lookup import default_name, entries, find
@@ -76,8 +83,8 @@ def resolve(kind: Kind, given: object) -> Any:
 
 
 def adapted(given: object) -> Any:
-    """The learner that some pack makes of a foreign object, or else the object itself."""
-    if isinstance(given, str) or hasattr(given, "multi"):
+    """The plugin that some pack makes of a foreign object, or else the object itself."""
+    if isinstance(given, str) or declared_kind(given):
         return given
     offers = (pack.hook.timesift_adapt(candidate=given) for pack in packs() if pack.hook)
     return next((offer[0] for offer in offers if offer), given)
@@ -112,7 +119,21 @@ def as_statistic(given: StatisticLike) -> Statistic:
 def as_fold_scheme(given: object) -> FoldScheme:
     """The named scheme, or the default one."""
     given = default_name(FOLD_SCHEME) if given is None else given
-    return cast(FoldScheme, resolve(FOLD_SCHEME, given))
+    return cast(FoldScheme, resolve(FOLD_SCHEME, adapted(given)))
+
+
+def as_transform(given: object) -> Transform:
+    return cast(Transform, resolve(TRANSFORM, adapted(given)))
+
+
+def as_chooser(given: ChooserLike | None) -> Chooser:
+    """The named chooser, or the default one."""
+    return cast(Chooser, resolve(CHOOSER, default_name(CHOOSER) if given is None else given))
+
+
+def as_combiner(given: CombinerLike | None) -> Combiner:
+    """The named combiner, or the default one."""
+    return cast(Combiner, resolve(COMBINER, default_name(COMBINER) if given is None else given))
 
 
 def _usable(kind: Kind) -> list[Any]:

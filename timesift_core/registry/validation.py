@@ -7,9 +7,10 @@ import typing
 from functools import cache, lru_cache
 from typing import Any
 
+from timesift_core.contracts.metric import BatchMetric
 from timesift_core.contracts.settings import settings_of
 from timesift_core.data.errors import PluginError
-from timesift_core.registry.kinds import Kind
+from timesift_core.registry.kinds import HEAD, METRIC, Kind
 
 _MISSPELT = 0.82
 """A name this like a trait's is a slip: `bound` for `bounds`, but not `weights` for `weighted`."""
@@ -93,10 +94,20 @@ def _check_methods(kind: Kind, plugin: Any, title: str) -> None:
         if getattr(method, "__func__", None) is getattr(kind.protocol, name):
             continue
         try:
-            inspect.signature(method).bind(*parameters)
+            inspect.signature(method).bind(*parameters, **_role_keywords(kind, name, plugin))
         except TypeError:
-            wanted = f"{name}({', '.join(['self', *parameters])})"
+            taken = ["self", *parameters, *_role_keywords(kind, name, plugin)]
+            wanted = f"{name}({', '.join(taken)})"
             raise PluginError(f"The {title} needs a method `{wanted}`. {_subclass(kind)}") from None
+
+
+def _role_keywords(kind: Kind, method: str, plugin: Any) -> dict[str, None]:
+    """A head's `cost` takes its roles, and so does the form in which a metric is written."""
+    takers = {
+        HEAD: ["cost"],
+        METRIC: ["batch"] if BatchMetric in type(plugin).__mro__ else ["score", "batch"],
+    }
+    return dict.fromkeys(plugin.roles if method in takers.get(kind, ()) else ())
 
 
 def _subclass(kind: Kind) -> str:

@@ -4,14 +4,14 @@ from typing import Any
 
 from timesift_core.contracts.settings import same_state, same_value, settings_of
 from timesift_core.data.errors import PluginError
-from timesift_core.registry.discovery import Entry
+from timesift_core.registry.discovery import Entry, packs
 from timesift_core.registry.kinds import Kind
 from timesift_core.registry.lookup import LOCAL, entries, find
 from timesift_core.registry.resolving import resolve, with_settings
 from timesift_core.registry.validation import validated
 from timesift_core.storage.archive import Unstorable
 
-_NOT_PLAIN = ("needs", "model", "data")
+_NOT_PLAIN = ("needs", "model", "data", "gives_way")
 
 
 class StandIn:
@@ -25,7 +25,8 @@ def traits_of(plugin: object, kind: Kind) -> dict[str, Any]:
 def origin_of(plugin: Any, kind: Kind) -> tuple[Entry, dict[str, Any]]:
     """The registered plugin, and the settings under which it is this one again."""
     reason = "it is in no pack and is not registered"
-    for entry in sorted(entries(kind.name), key=lambda each: each.name != plugin.name):
+    offered = (entry for pack in packs() for entry in pack.entries if entry.kind == kind.name)
+    for entry in sorted([*entries(kind.name), *offered], key=lambda each: each.name != plugin.name):
         if (settings := _settings_from(entry, plugin)) is None:
             continue
         rebuilt = with_settings(entry.plugin, settings)
@@ -41,19 +42,15 @@ def _settings_from(entry: Entry, plugin: Any) -> dict[str, Any] | None:
     if isinstance(registered, type):
         # Registering a class makes a subclass of it.
         own_class = type(plugin) in (registered, entry.pack == LOCAL and registered.__bases__[0])
-        return _storable_settings(plugin) if own_class else None
+        return dict(plugin.stored_settings()) if own_class else None
     if type(registered) is not type(plugin) or entry.name != plugin.name:
         return None
     base = settings_of(registered)
-    own = _storable_settings(plugin)
+    own = plugin.stored_settings()
     changed = {key: value for key, value in own.items() if not same_value(value, base.get(key))}
     if isinstance(changed.get("params"), dict) and callable(registered):
         changed.update(changed.pop("params"))
     return changed
-
-
-def _storable_settings(plugin: Any) -> dict[str, Any]:
-    return plugin.stored_settings() if hasattr(plugin, "stored_settings") else settings_of(plugin)
 
 
 def restore(kind: Kind, pack: str, name: str, settings: dict[str, Any]) -> Any:

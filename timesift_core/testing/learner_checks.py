@@ -9,7 +9,7 @@ import numpy as np
 from timesift_core.contracts.learner import Learner, TrainControl, Training
 from timesift_core.data.arrays import Array, correlation
 from timesift_core.data.matrix import TimesiftMatrix
-from timesift_core.engine.fitting import case_weights, fit_part
+from timesift_core.engine.parts import case_weights, fit_part
 from timesift_core.registry.resolving import as_metric
 from timesift_core.storage.archive import round_trip
 from timesift_core.testing.failures import Check, ConformanceError, require
@@ -54,7 +54,7 @@ def _fit_and_predict(learner: Learner, task: Training, x: TimesiftMatrix) -> Arr
 def _through_the_engine(learner: Learner, task: Training, x: TimesiftMatrix) -> Array:
     try:
         part = fit_part(learner, task, np.arange(task.y.shape[1]))
-        return part.predict(x, task.head, task.variables)
+        return part.predict(learner, x, task.head, task.variables)
     except Exception as error:
         raise ConformanceError(
             f"{learner.name}: with the {task.head.loss} loss, {error}. Mend that, or remove the "

@@ -1,14 +1,17 @@
 """Deals units, or whole groups of them, into balanced folds."""
 
+from collections.abc import Sequence
+
 import attrs
 import numpy as np
 
 from timesift_core.data.alignment import PerUnit, per_unit
 from timesift_core.data.arrays import Array, finite_mean
-from timesift_core.data.errors import TimesiftError, check_number, counted
-from timesift_core.data.folds import Folds
+from timesift_core.data.errors import PluginError, TimesiftError, check_number, counted
+from timesift_core.data.folds import Folds, Pair
 from timesift_core.data.ids import as_ids
 from timesift_core.data.numeric import as_numbers
+from timesift_core.data.pairs import maps_from_pairs
 from timesift_core.data.response import Response, ResponseLike, as_response
 
 
@@ -40,6 +43,9 @@ def fold_map(
     check_number("seed", seed, 0, whole=True)
     check_number("strata", strata, 0, whole=True)
     groups = None if group is None else as_ids(per_unit(group, response.units, "group"))
+    if by is None and response.classes and groups is None:
+        classes = len(response.variables)
+        return Folds(_deal(_class_of(response.values), v, seed, 2, None, classes), response.units)
     if by is None:
         value = np.nansum(response.values, axis=1)
     else:
@@ -67,6 +73,60 @@ def inner_folds(y: Array, v: int, seed: int, groups: Array | None = None) -> Arr
     """
     items = len(y) if groups is None else len(np.unique(groups))
     return _deal(y, min(v, items), seed, strata=5, groups=groups, classes=5)
+
+
+def _class_of(values: Array) -> Array:
+    return np.asarray(np.nan_to_num(values).argmax(axis=1))
+
+
+def inner_maps(y: Response, outer: Folds, v: int, seed: int) -> Sequence[Folds]:
+    """Splits of a training set that are made as the `outer` ones were: at most `v` of them.
+
+    `outer` holds the units of `y` alone.
+    """
+    if (own := _by_own_rule(y, outer, v, seed)) is not None:
+        return own
+    return [redeal(y, _to_be_dealt(outer), v, seed)]
+
+
+def _to_be_dealt(outer: Folds) -> Folds:
+    return attrs.evolve(outer, untested=None, resplitter=None)
+
+
+def _by_own_rule(y: Response, outer: Folds, v: int, seed: int) -> Sequence[Folds] | None:
+    if outer.resplitter is not None:
+        maps = outer.resplitter.split(v, seed)
+        return maps and [each.align(y.units) for each in maps]
+    if outer.trains is None:
+        return None
+    # Pairs that came without their scheme: those of the other folds still keep its rule.
+    pairs = [(train, test) for train, test in outer.splits() if len(train)]
+    if not pairs:
+        raise TimesiftError(
+            "A training set holds none of the other splits, so it cannot be split again. Give the "
+            "scheme that made these folds, or skip the inner search with n_inner=None."
+        )
+    return maps_from_pairs(pairs[-v:], y.units, outer.group)
+
+
+def learner_splits(y: Response, outer: Folds, v: int, seed: int) -> list[Pair]:
+    """`inner_maps` for a learner's own search: stratified on its response, and perhaps none."""
+    try:
+        maps = _by_own_rule(y, outer, v, seed)
+    except PluginError:
+        raise
+    except TimesiftError:  # too few units are left for this scheme
+        return []
+    if maps is None:
+        maps = [attrs.evolve(_to_be_dealt(outer), fold=_stratified(y, outer, v, seed))]
+    return [(train, test) for each in maps for train, test in each.splits() if len(train)]
+
+
+def _stratified(y: Response, outer: Folds, v: int, seed: int) -> Array:
+    if not y.classes:
+        return inner_folds(np.nansum(y.values, axis=1), v, seed, outer.group)
+    items = len(y.units if outer.group is None else set(outer.group))
+    return _deal(_class_of(y.values), min(v, items), seed, 5, outer.group, len(y.variables))
 
 
 def redeal(y: Response, like: Folds, v: int, seed: int) -> Folds:
