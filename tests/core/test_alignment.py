@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import timesift_core as ts
 from support import fit_ridge, predict_ridge, ridge, run_on
+from timesift_core.contracts import label_of
 
 
 def test_whole_numbered_ids_are_never_confused_with_row_numbers():
@@ -94,3 +95,35 @@ def test_xarray_goes_by_its_labels(sim, x, folds):
     assert ts.roc_auc(sim.y["v01"].to_xarray(), backwards["v01"].to_xarray()) == 1
     with pytest.raises(ts.TimesiftError, match="not in the response"):
         ts.grain_ladder(x["month"], xr.DataArray(sim.y.T), ridge, folds)
+
+
+def test_a_metric_matches_labelled_values_or_refuses_them():
+    y = pd.DataFrame({"sp": [0, 0, 1, 1]}, [1, 2, 10, 11])
+    p = pd.DataFrame({"sp": [0.9, 0.1, 0.8, 0.2]}, ["10", "1", "11", "2"])
+    assert ts.roc_auc(y, p) == ts.roc_auc(y["sp"], p) == 1
+    with pytest.raises(ts.TimesiftError, match="in the observations but not in the predictions"):
+        ts.roc_auc(y["sp"], p["sp"].rename({"10": "12"}))
+
+
+def test_an_xarray_is_labelled_by_its_coordinate_of_names():
+    coords = {"plot": ("station", ["b", "a"]), "height": ("station", [1.5, 2.5])}
+    values = xr.DataArray([[1.0], [2.0]], coords, ("station", "bin"))
+    assert ts.TimesiftMatrix.from_array(values).units == ("b", "a")
+    x = ts.TimesiftMatrix.from_array(np.zeros((2, 1)), ["a", "b"])
+    echo = ts.learner("echo", lambda x, y: y, lambda y, x: y, "separate")
+    fitted = ts.fit_learner(echo, x, values[:, 0], "continuous")
+    assert fitted.predict(x).ravel().tolist() == [2, 1]
+    with pytest.raises(ts.TimesiftError, match="swap_dims"):
+        ts.TimesiftMatrix.from_array(values.assign_coords(logger=("station", [7, 8])))
+
+
+def test_long_settings_are_compared_in_full():
+    @attrs.frozen
+    class Seasonal(ts.BaseLearner):
+        name = "seasonal"
+        by_day: pd.Series = pd.Series(np.ones(365))
+
+        def fit(self, task): ...
+
+    edited = pd.Series(np.where(np.arange(365) == 180, 5.0, 1.0))
+    assert label_of(Seasonal(pd.Series(np.ones(365)))) == "seasonal" != label_of(Seasonal(edited))

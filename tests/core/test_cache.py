@@ -192,6 +192,68 @@ def test_a_pack_is_cached_until_what_it_imports_or_names_is_edited(tmp_path):
         assert (printed(), printed()) == (f"fitted\n{level}\n", f"{level}\n")
     for level in (0.25, 0.875):
         assert printed(level, ":inner=mine") == f"fitted\n{level}\n"
+    (tmp_path / "site/neighbour.py").unlink()
+    for level in (0.125, 0.75):  # the working folder is on the path too
+        (tmp_path / "neighbour.py").write_text(f"LEVEL = {level}")
+        assert (printed(), printed()) == (f"fitted\n{level}\n", f"{level}\n")
+
+
+def test_a_version_vouches_for_one_function_and_not_for_its_namesakes(sim, x, tmp_path):
+    def enclosing(level):
+        return lambda x, y: level
+
+    fits = [enclosing(0.25), enclosing(0.5), lambda x, y: 0.75, lambda x, y: 0.875]
+    for fit, level in zip(fits, [0.25, 0.5, 0.75, 0.875]):
+        learner = ts.learner("level", fit, constant, "separate", cache_version=1)
+        assert ts.fit_learner(learner, x["month"], sim.y, cache=tmp_path).model["v01"] == level
+
+
+@attrs.frozen
+class Prior:
+    path: str
+
+
+def test_a_file_named_inside_a_setting_is_part_of_the_key(sim, x, tmp_path):
+    def fit(x, y, prior=None):
+        return float(Path(prior.path).read_text())
+
+    learner = ts.learner("prior", fit, constant, "separate", cache_version=1)
+    file = tmp_path / "prior.txt"
+    for level in (0.25, 0.875):
+        file.write_text(str(level))
+        fitted = ts.fit_learner(
+            learner, x["month"], sim.y, cache=tmp_path / "c", prior=Prior(str(file))
+        )
+        assert fitted.model["v01"] == level
+
+
+@attrs.define
+class Line:
+    level: float = attrs.field(converter=float)
+    bonus: float = attrs.field(init=False, default=0.0)
+
+    def predict(self, x):
+        return constant(self.level + self.bonus, x)
+
+
+def test_a_model_that_its_arguments_do_not_make_again_is_not_stored(sim, x, tmp_path):
+    @attrs.frozen
+    class Topped(ts.BaseLearner):
+        name = "topped"
+        model = Line
+        cache_version = 1
+
+        def fit(self, task):
+            line = Line(0.25)
+            line.bonus = 0.5
+            return line
+
+    ts.register_learner("topped", Topped)
+    for _ in range(2):
+        fitted = ts.fit_learner("topped", x["month"], sim.y, cache=tmp_path / "c")
+        assert (fitted.predict(x["month"]) == 0.75).all()
+    with pytest.raises(ts.TimesiftError, match="differs in 'bonus'"):
+        ts.save(fitted, tmp_path / "fit")
 
 
 def test_torn_and_swapped_entries_are_never_used(sim, x, folds, tmp_path, fits):

@@ -1,3 +1,5 @@
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -170,3 +172,9 @@ def test_grains_and_labels_may_hold_any_character(sim, x, folds, tmp_path):
         ]
         assert_array_equal(each.predictions["e|f / a|b"], each.predictions["a|b|e|f"])
         assert ts.grain_contrasts(each, reference="a|b")["grain"].item() == "c / d"
+
+
+def test_a_metric_cannot_end_the_program_quietly():
+    ts.register_metric("quits", lambda y, p: sys.exit(0), higher_is_better=True)
+    with pytest.raises(ts.PluginError, match="'quits' called exit"):
+        ts.score_predictions([0, 1, 0, 1], [0.2, 0.9, 0.6, 0.4], [1, 1, 2, 2], metric="quits")

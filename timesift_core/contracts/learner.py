@@ -9,7 +9,7 @@ import attrs
 from timesift_core.contracts.head import Head, Loss
 from timesift_core.contracts.metric import Metric
 from timesift_core.contracts.plugin import Plugin
-from timesift_core.contracts.settings import copy_with, setting, settings_of
+from timesift_core.contracts.settings import copy_with, model_state, setting
 from timesift_core.data.arrays import Array
 from timesift_core.data.errors import TimesiftError, check_choice
 from timesift_core.data.matrix import TimesiftMatrix
@@ -140,7 +140,7 @@ class Learner(Plugin, Protocol):
         """The model as arrays, numbers, text, bytes, lists and dicts."""
         if self.model is None:
             raise TimesiftError(f"{self.name} sets no `model` class and has no `dump` of its own")
-        return settings_of(model)
+        return model_state(model, self.model)
 
     def load(self, state: dict[str, Any]) -> Model:
         """The model that `dump` described. It must run no code from `state`."""

@@ -1,7 +1,7 @@
 """The metric: one number for one cell's predictions."""
 
 from abc import abstractmethod
-from typing import Protocol, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -9,9 +9,11 @@ from numpy.typing import ArrayLike
 
 from timesift_core.contracts.head import Head
 from timesift_core.contracts.plugin import Plugin
-from timesift_core.data.alignment import from_xarray
+from timesift_core.data.alignment import from_xarray, match_names
 from timesift_core.data.arrays import Array
-from timesift_core.data.errors import TimesiftError
+from timesift_core.data.columns import Column
+from timesift_core.data.errors import PluginError, TimesiftError
+from timesift_core.data.ids import id_text
 
 BATCH_VALUES = 2_000_000
 """Callers hand a metric about this many values at a time, which bounds its scratch memory."""
@@ -77,11 +79,10 @@ def observed_pairs(y: ArrayLike, p: ArrayLike) -> tuple[Array, Array]:
         >>> y.tolist(), p.tolist()
         ([1.0, 0.0], [0.9, 0.2])
     """
-    observed = from_xarray(y)
-    predicted = from_xarray(p)
-    labelled = isinstance(observed, pd.Series) and isinstance(predicted, pd.Series)
-    if labelled and predicted.index.is_unique and set(predicted.index) == set(observed.index):
-        predicted = predicted.loc[observed.index]
+    observed = _one_column(y)
+    predicted = _one_column(p)
+    if isinstance(observed, pd.Series) and isinstance(predicted, pd.Series):
+        predicted = _in_order_of(observed, predicted)
     observed = np.asarray(observed, dtype=float).ravel()
     predicted = np.asarray(predicted, dtype=float).ravel()
     if len(observed) != len(predicted):
@@ -90,6 +91,29 @@ def observed_pairs(y: ArrayLike, p: ArrayLike) -> tuple[Array, Array]:
         )
     known = ~np.isnan(observed)
     return observed[known], predicted[known]
+
+
+def _one_column(values: ArrayLike) -> Any:
+    plain = from_xarray(values)
+    return plain.squeeze(axis="columns") if isinstance(plain, pd.DataFrame) else plain
+
+
+def _in_order_of(observed: Column, predicted: Column) -> Column:
+    if observed.index.equals(predicted.index):
+        return predicted
+    want, have = ([id_text(label) for label in each.index] for each in (observed, predicted))
+    row_numbers = [str(row) for row in range(len(want))]
+    if row_numbers in (want, have) and set(want) != set(have):
+        return predicted
+    return predicted.iloc[match_names(have, want, "the predictions", "the observations")]
+
+
+def guarded_batch(metric: Metric, y: Array, p: Array) -> Array:
+    """`metric.batch`, which may not end the program as though all were well."""
+    try:
+        return metric.batch(y, p)
+    except SystemExit as error:
+        raise PluginError(f"The metric {metric.name!r} called exit({error.code!r}).") from error
 
 
 def score_subsets(metric: Metric, y: Array, p: Array, subsets: Array) -> Array:

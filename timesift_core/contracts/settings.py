@@ -4,11 +4,12 @@ import copy
 import dataclasses
 import inspect
 from collections.abc import Callable, Iterable, Mapping
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any, TypeVar
 
 import attrs
 import numpy as np
+import pandas as pd
 
 from timesift_core.data.errors import (
     PluginError,
@@ -20,7 +21,10 @@ from timesift_core.data.errors import (
 )
 
 _Plugin = TypeVar("_Plugin")
-_PLAIN = (int, float, str, bytes, tuple, list, dict, np.ndarray, np.generic, type(None))
+_PLAIN = (
+    *(int, float, str, bytes, tuple, list, dict, type(None)),
+    *(np.ndarray, np.generic, pd.Series, pd.DataFrame),
+)
 
 
 @attrs.frozen
@@ -149,11 +153,31 @@ def label_of(plugin: Any) -> str:
     return f"{plugin.name}({', '.join(shown)})" if shown else str(plugin.name)
 
 
-def same_value(one: object, other: object) -> bool:
+def held_by(value: object) -> dict[str, Any]:
+    """Every attribute that an instance holds itself, in slots or in its dict."""
+    state: Any = object.__getstate__(value)
+    in_dict, in_slots = state if isinstance(state, tuple) else (state, None)
+    return {**(in_dict or {}), **(in_slots or {})}
+
+
+def same_value(one: Any, other: Any) -> bool:
+    """Equality in full, where a repr leaves out the middle of a long array or table."""
     if one is other:
         return True
-    if isinstance(one, np.ndarray) and isinstance(other, np.ndarray):
-        return one.shape == other.shape and one.tobytes() == other.tobytes()
+    if type(one) is not type(other):
+        return False
+    if isinstance(one, np.ndarray) and one.dtype != object:
+        return (one.shape, one.dtype, one.tobytes()) == (other.shape, other.dtype, other.tobytes())
+    if isinstance(one, np.ndarray):
+        return same_value(one.tolist(), other.tolist())
+    if isinstance(one, pd.Series | pd.DataFrame | pd.Index):
+        return bool(one.equals(other))
+    if isinstance(one, dict):
+        return same_value(list(one.items()), list(other.items()))
+    if isinstance(one, list | tuple):
+        return len(one) == len(other) and all(map(same_value, one, other))
+    if attrs.has(type(one)) or dataclasses.is_dataclass(type(one)):
+        return same_value(held_by(one), held_by(other))
     return repr(one) == repr(other)
 
 
@@ -167,3 +191,24 @@ def same_state(one: object, other: object) -> bool:
         for name, value in held.items()
         if isinstance(value, _PLAIN)
     )
+
+
+def model_state(model: object, model_class: type[Any]) -> dict[str, Any]:
+    """The arguments that make this very model again; one that they would change is refused."""
+    name = type(model).__name__
+    if type(model) is not model_class:
+        raise TimesiftError(f"a {name} would come back as its `model`, a {model_class.__name__}")
+    state = settings_of(model)
+    rebuilt = held_by(model_class(**state))
+    changed = [
+        field
+        for field, value in held_by(model).items()
+        if field not in rebuilt or not same_value(value, rebuilt[field])
+        if not isinstance(getattr(model_class, field, None), cached_property)
+    ]
+    if changed:
+        raise TimesiftError(
+            f"a {name} made again from its arguments differs in {listed(changed)}. Keep each "
+            "argument unchanged in the attribute of its name, or write `dump` and `load`"
+        )
+    return state

@@ -21,6 +21,25 @@ def is_xarray(value: object) -> bool:
     return xarray is not None and isinstance(value, xarray.DataArray | xarray.Dataset)
 
 
+def indexed_by_labels(value: Any) -> Any:
+    """An xarray whose dimensions without an index take their coordinate of names as one."""
+    for dimension in [each for each in value.dims if each not in value.indexes]:
+        along = [name for name, each in value.coords.items() if each.dims == (dimension,)]
+        names = [name for name in along if _could_be_names(value[name].to_index())]
+        if len(names) > 1:
+            raise TimesiftError(
+                f"The dimension {dimension!r} has no index, and {listed(names)} could each label "
+                f"it. Choose one with .swap_dims({{{dimension!r}: {names[0]!r}}})."
+            )
+        if names:
+            value = value.swap_dims({dimension: names[0]})
+    return value
+
+
+def _could_be_names(labels: "pd.Index[Any]") -> bool:
+    return labels.is_unique and labels.dtype.kind != "f"
+
+
 def from_xarray(value: Any) -> Any:
     """An xarray object as a pandas one, or as a bare array if it has no labels. Others pass."""
     if not is_xarray(value):
@@ -30,6 +49,7 @@ def from_xarray(value: Any) -> Any:
             f"Expected a row per unit, but got the dimensions {listed(value.dims)}. Select from "
             "them, or give a DataFrame indexed by unit."
         )
+    value = indexed_by_labels(value)
     plain = value.reset_coords(drop=True).to_pandas()
     return plain if value.indexes or isinstance(value, Mapping) else plain.to_numpy()
 

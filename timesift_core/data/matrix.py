@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from timesift_core.data.alignment import is_xarray, refuse_repeats
+from timesift_core.data.alignment import indexed_by_labels, is_xarray, refuse_repeats
 from timesift_core.data.arrays import Array
 from timesift_core.data.errors import TimesiftError
 from timesift_core.data.ids import id_text
@@ -159,7 +159,8 @@ MatrixLike: TypeAlias = TimesiftMatrix | Mapping[str, TimesiftMatrix] | Sequence
 def _labels_of(values: Any) -> list[Names | None]:
     """The labels that each axis of a DataFrame or an xarray carries."""
     if is_xarray(values):
-        return [values.indexes.get(dimension) for dimension in values.dims]
+        labelled = indexed_by_labels(values)
+        return [labelled.indexes.get(dimension) for dimension in labelled.dims]
     return list(values.axes) if isinstance(values, pd.DataFrame) else []
 
 

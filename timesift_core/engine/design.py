@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from timesift_core.contracts.head import Head
-from timesift_core.contracts.metric import Metric
+from timesift_core.contracts.metric import Metric, guarded_batch
 from timesift_core.data.arrays import Array, finite_mean
 from timesift_core.data.errors import PluginError, TimesiftError
 from timesift_core.data.folds import Cells, Folds
@@ -144,7 +144,7 @@ class Design:
                     f"{self.y.units[block.rows[row]]!r} is not finite, and its cell is scorable."
                 )
             try:
-                scores[block.variables, block.split] = metric.batch(y, p)
+                scores[block.variables, block.split] = guarded_batch(metric, y, p)
             except Exception as error:
                 raise PluginError(
                     f"Metric {metric.name!r} failed in fold {self.splits[block.split].label}: "

@@ -12,13 +12,13 @@ import os
 import pickle
 import sys
 from collections.abc import Iterable
-from types import SimpleNamespace
+from types import FunctionType, SimpleNamespace
 from typing import Any
 
 import attrs
 import numpy as np
 
-from timesift_core.contracts.settings import settings_of
+from timesift_core.contracts.settings import held_by, settings_of
 from timesift_core.engine.installation import Untrusted, installation, is_installed
 from timesift_core.registry.kinds import Kind, kind_of
 from timesift_core.registry.lookup import local_entries
@@ -89,14 +89,13 @@ class _CodeDigest(_Digest):
 
     def _code(self, code: Any) -> Any:
         module = sys.modules.get(code.__module__)
-        if module and is_installed(module):
+        installed = module is not None and is_installed(module)
+        if installed:
             self._met.modules.add(code.__module__)
             if getattr(module, code.__qualname__, None) is code:
                 return NotImplemented
-            if inspect.isfunction(code):
-                closure = [cell.cell_contents for cell in code.__closure__ or ()]
-                place = code.__module__, code.__qualname__, code.__code__.co_firstlineno
-                return _standing_for(place, code.__code__.co_code, code.__defaults__, closure)
+        if inspect.isfunction(code) and (installed or self._vouched):
+            return self._function(code)
         if self._vouched:
             return _standing_for(code.__qualname__)
         raise Untrusted(
@@ -105,13 +104,25 @@ class _CodeDigest(_Digest):
             "change whenever those do"
         )
 
+    def _function(self, function: FunctionType) -> Any:
+        """Functions of one name differ by their body, their defaults and what they enclose."""
+        body = function.__code__
+        constants = [each for each in body.co_consts if isinstance(each, str | int | float)]
+        enclosed = [cell.cell_contents for cell in function.__closure__ or ()]
+        return _standing_for(
+            (function.__module__, function.__qualname__),
+            (body.co_code, body.co_names, constants),
+            (function.__defaults__, function.__kwdefaults__),
+            [each for each in enclosed if each is not function],
+        )
+
     def _plugin(self, plugin: Any, kind: Kind) -> bytes:
         settings = settings_of(plugin)
         state = {**getattr(plugin, "__dict__", {}), **settings}
         for held in (settings, state):
             held.pop("data", None)  # the matrix itself is in the digest
         named = [self._named_by(text) for text in _texts_in(settings.values())]
-        inner = _CodeDigest(self._met, self._vouched or plugin.cache_version is not None)
+        inner = _CodeDigest(self._met, vouched=plugin.cache_version is not None)
         return inner.of((type(plugin), state, traits_of(plugin, kind), named))
 
     def _named_by(self, text: str) -> list[object]:
@@ -134,6 +145,8 @@ def _texts_in(values: Iterable[object]) -> Iterable[str]:
             yield from _texts_in(value.values())
         elif isinstance(value, list | tuple | set):
             yield from _texts_in(value)
+        elif not (kind_of(value) or callable(value) or inspect.ismodule(value)):
+            yield from _texts_in(held_by(value).values())
 
 
 def _file_digest(path: str) -> bytes | None:

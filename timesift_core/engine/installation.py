@@ -2,6 +2,7 @@
 
 import os
 import sys
+import sysconfig
 import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -11,6 +12,7 @@ from timesift_core.contracts.hooks import GROUP
 from timesift_core.registry.discovery import STARTED, packs
 
 _LIBRARY_FOLDERS = {"site-packages", "dist-packages"}
+_STANDARD_LIBRARY = sysconfig.get_path("stdlib")
 
 
 class Untrusted(Exception):
@@ -23,6 +25,12 @@ def _package_of(module: str) -> str:
 
 def _our_packages() -> set[str]:
     return {GROUP, *(_package_of(pack.module) for pack in packs() if pack.hook)}
+
+
+def _others_packs() -> set[str]:
+    """The packs that did not come with the core, whose imports we do not know."""
+    foreign = (pack for pack in packs() if pack.hook and not pack.shipped)
+    return {_package_of(pack.module) for pack in foreign}
 
 
 def _is_library(file: str) -> bool:
@@ -40,9 +48,14 @@ def is_installed(module: ModuleType) -> bool:
 
 def installation(modules_used: Iterable[str]) -> list[object]:
     """Python's and each library's version, and the size and date of every file of the packs."""
-    used = set(map(_package_of, modules_used))
-    files = {file for package in _our_packages() for file in _files_of(package, package in used)}
-    return [sys.version, _libraries(), [_stamp(file) for file in sorted(files)]]
+    places = {home for package in _our_packages() for home in _homes_of(package)}
+    for package in _others_packs() & set(map(_package_of, modules_used)):
+        places.update(_importable_by(package))
+    files = {file for place in places for file in _files_at(place)}
+    loaded = {getattr(module, "__file__", None) for module in list(sys.modules.values())}
+    script = os.path.abspath(getattr(sys.modules["__main__"], "__file__", ""))
+    stamps = [_stamp(file, file in loaded) for file in sorted(files - {script})]
+    return [sys.version, _libraries(), stamps]
 
 
 def _libraries() -> list[str]:
@@ -51,16 +64,18 @@ def _libraries() -> list[str]:
     return sorted(name for name in names if name.endswith((".dist-info", ".egg-info")))
 
 
-def _files_of(package: str, with_neighbours: bool) -> Iterator[str]:
-    """A pack that is being written may also import the modules that lie beside it."""
+def _homes_of(package: str) -> list[Path]:
     module = sys.modules[package]
-    for home in map(Path, getattr(module, "__path__", None) or [str(module.__file__)]):
-        places = [home]
-        if with_neighbours and not _is_library(str(home)):
-            places += home.parent.glob("*.py")
-            places += (file.parent for file in home.parent.glob("*/__init__.py"))
-        for place in set(places):
-            yield from _files_at(place)
+    return list(map(Path, getattr(module, "__path__", None) or [str(module.__file__)]))
+
+
+def _importable_by(package: str) -> Iterator[Path]:
+    """The modules that no installer keeps track of: beside the pack, or on Python's path."""
+    beside = (home.parent for home in _homes_of(package))
+    for folder in {*beside, *(Path(each).absolute() for each in sys.path)}:
+        if not (_is_library(str(folder)) or folder.is_relative_to(_STANDARD_LIBRARY)):
+            yield from folder.glob("*.py")
+            yield from (file.parent for file in folder.glob("*/__init__.py"))
 
 
 def _files_at(place: Path) -> Iterator[str]:
@@ -71,9 +86,9 @@ def _files_at(place: Path) -> Iterator[str]:
         yield from (os.path.join(folder, name) for name in names if not name.startswith("."))
 
 
-def _stamp(file: str) -> tuple[str, int, int]:
+def _stamp(file: str, loaded: bool) -> tuple[str, int, int]:
     status = os.stat(file)
-    if file.endswith(".py") and STARTED < status.st_mtime_ns <= time.time_ns():
+    if loaded and STARTED < status.st_mtime_ns <= time.time_ns():
         raise Untrusted(
             f"{file} was edited while this program ran, which may still use the old code. Start "
             "the program again"

@@ -71,7 +71,9 @@ def _near_misses(kind: Kind, plugin_class: type) -> dict[str, str]:
         for name, value in own.items()
         if not (name.startswith("_") or name in kind.traits or inspect.isfunction(value))
     )
-    nearest = {name: difflib.get_close_matches(name, unset, 1, _MISSPELT) for name in values}
+    nearest = {
+        name: difflib.get_close_matches(name.lower(), unset, 1, _MISSPELT) for name in values
+    }
     return {name: close[0] for name, close in nearest.items() if close}
 
 

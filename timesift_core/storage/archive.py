@@ -74,7 +74,8 @@ class Writer:
             raise Unstorable("a table needs single labels, and columns of plain numbers or text")
         columns = {name: table[name].to_numpy() for name in table.columns}
         index = table.index
-        return {"table": self.encode([columns, index.to_numpy(), index.name, table.attrs])}
+        parts = [columns, index.to_numpy(), index.name, table.attrs, table.columns.name]
+        return {"table": self.encode(parts)}
 
     def _append(self, block: bytes) -> list[int]:
         place = [self._size, len(block)]
@@ -126,8 +127,9 @@ class Reader:
             case "objects":
                 return np.fromiter(self.decode(content), object)
             case "table":
-                columns, index, name, notes = self.decode(content)
+                columns, index, name, notes, *heading = self.decode(content)
                 table = pd.DataFrame(columns, pd.Index(index, name=name))
+                table.columns.name = heading[0] if heading else None  # format 1 has none
                 table.attrs = notes
                 return table
         return self.other[tag](content)

@@ -14,25 +14,14 @@ from timesift_records.api import OUTPUT_LIST, files_in, mark_as_output
 
 @attrs.frozen
 class Outputs:
-    """The files that a command will write into one folder.
-
-    Attributes:
-        marked: Whether the folder lists them as results, which keeps them out of its readings.
-    """
+    """The files that a command will write into one folder, which lists them as results."""
 
     folder: Path
     names: Sequence[str]
-    marked: bool = True
-
-    @classmethod
-    def one_file(cls, path: Path, readings: Path) -> "Outputs":
-        among_readings = path.parent.resolve().is_relative_to(readings.resolve())
-        return cls(path.parent, [path.name], marked=among_readings)
 
     @property
     def _paths(self) -> list[Path]:
-        names = [*self.names, OUTPUT_LIST] if self.marked else self.names
-        return [self.folder / name for name in names]
+        return [self.folder / name for name in (*self.names, OUTPUT_LIST)]
 
     def check(self, readings: Path | None = None, *others: Path | None) -> None:
         """Refuse, before any work, what cannot be written or would replace a file that is read."""
@@ -73,7 +62,7 @@ class Outputs:
                     f"Cannot write {str(path)!r}: it is not a file. Move it, or change --out."
                 )
         listing = self.folder / OUTPUT_LIST
-        if self.marked and listing.exists() and not os.access(listing, os.R_OK | os.W_OK):
+        if listing.exists() and not os.access(listing, os.R_OK | os.W_OK):
             raise self._unlisted("Permission denied")
 
     @contextmanager
@@ -81,8 +70,7 @@ class Outputs:
         """A scratch path for each name. Earlier files are replaced once all are written."""
         with ExitStack() as stack:
             yield {name: stack.enter_context(replacing(self.folder / name)) for name in self.names}
-            if self.marked:
-                self._mark()
+            self._mark()
 
     def _mark(self) -> None:
         try:

@@ -26,7 +26,7 @@ def predict(
     """Predict new targets with a saved run."""
     if run.is_dir():
         run = run / "run.timesift"
-    outputs = Outputs.one_file(out, series)
+    outputs = Outputs(out.parent, [out.name])
     outputs.check(series, run, targets, rules.get("plots"))
     saved = ts.load(run)
     if not isinstance(saved, ts.Run):
