@@ -45,7 +45,7 @@ from .contracts.learner import (
     Training,
     train_control,
 )
-from .contracts.metric import BatchMetric, Metric, observed_pairs
+from .contracts.metric import BatchMetric, Metric, Scope, observed_pairs
 from .contracts.plugin import CONTRACT
 from .contracts.reader import NoReadings, Reader
 from .contracts.section import Section
@@ -63,7 +63,7 @@ from .data.pairs import maps_from_pairs
 from .data.printing import Printed
 from .data.response import Response
 from .data.splits import fold_map, inner_folds
-from .engine.cuts import Confusion, batch_cuts, decision_threshold, sweep
+from .engine.cuts import CUT_RULES, Confusion, batch_cuts, decision_threshold, sweep
 from .engine.fitting import Fit
 from .engine.pipelines import pipeline
 from .engine.scoring import scorable_cells, score_predictions
@@ -89,6 +89,7 @@ __all__ = [
     "ANY_LOSS",
     "CANONICAL",
     "CONTRACT",
+    "CUT_RULES",
     "PALETTE",
     "Array",
     "BaseLearner",
@@ -121,6 +122,7 @@ __all__ = [
     "Response",
     "Rules",
     "Run",
+    "Scope",
     "Section",
     "Selection",
     "Simulation",

@@ -1,6 +1,7 @@
 """Metrics for presence and absence. Those that rank or cut are NaN in a cell of one class."""
 
 from collections.abc import Callable
+from typing import Any
 
 import attrs
 import numpy as np
@@ -8,10 +9,10 @@ from numpy.typing import ArrayLike
 
 import timesift_core as ts
 from timesift_standard.boyce import boyce_index
-from timesift_standard.formula import Formula
-from timesift_standard.ranks import midranks
+from timesift_standard.formula import BY_RESPONSE, WEIGHTED, Formula, mean
+from timesift_standard.ranks import midranks, weight_below
 
-BINARY = ("cross_entropy",)
+BINARY = ("binary",)
 
 
 @attrs.frozen
@@ -19,9 +20,18 @@ class RocAuc(ts.BatchMetric):
     name = "roc_auc"
     higher_is_better = True
     bounds = (0.0, 1.0)
-    heads = BINARY
+    heads = (*BINARY, "class")
+    roles = WEIGHTED
+    by_rank = True
 
-    def batch(self, y: ts.Array, p: ts.Array) -> ts.Array:
+    scope: ts.Scope = ts.setting("cell", among=BY_RESPONSE)
+
+    def batch(self, y: ts.Array, p: ts.Array, weights: ts.Array | None = None) -> ts.Array:
+        if weights is not None:
+            present = y * weights
+            absent = weights - present
+            wins = (present * weight_below(p, absent)).sum(axis=1)
+            return ts.ratio(wins, present.sum(axis=1) * absent.sum(axis=1))
         presences = y.sum(axis=1)
         wins = (midranks(p) * y).sum(axis=1) - presences * (presences + 1) / 2
         return ts.ratio(wins, presences * (y.shape[1] - presences))
@@ -45,14 +55,18 @@ class Tss(ts.BatchMetric):
     bounds = (0.0, 1.0)
     heads = BINARY
 
+    scope: ts.Scope = ts.setting("cell", among=BY_RESPONSE)
+
     def batch(self, y: ts.Array, p: ts.Array) -> ts.Array:
         _, counts, real = ts.sweep(y, p)
         return np.asarray((counts.tss * real).max(axis=1))
 
-    def __call__(self, y: ArrayLike, p: ArrayLike, threshold: float | None = None) -> float:
+    def __call__(
+        self, y: ArrayLike, p: ArrayLike, threshold: Any = None, **roles: ArrayLike
+    ) -> float:
         """The best TSS over all cuts, or the TSS at `threshold`."""
         if threshold is None:
-            return super().__call__(y, p)
+            return super().__call__(y, p, **roles)
         observed, predicted = ts.observed_pairs(y, p)
         if np.isnan(threshold) or not np.isfinite(predicted).all():
             return np.nan
@@ -100,12 +114,12 @@ def _at_cut(
     return Formula(name, AtCut(formula, rule), higher_is_better, bounds, BINARY)
 
 
-def _log_loss(y: ts.Array, p: ts.Array) -> ts.Array:
-    return np.asarray(-np.log(np.where(y == 1, p, 1 - p).clip(1e-15)).mean(axis=1))
+def _log_loss(y: ts.Array, p: ts.Array, weights: ts.Array | None = None) -> ts.Array:
+    return mean(-y * np.log(p.clip(1e-15)) - (1 - y) * np.log((1 - p).clip(1e-15)), weights)
 
 
-def _brier(y: ts.Array, p: ts.Array) -> ts.Array:
-    return np.asarray(((y - p) ** 2).mean(axis=1))
+def _brier(y: ts.Array, p: ts.Array, weights: ts.Array | None = None) -> ts.Array:
+    return mean((y - p) ** 2, weights)
 
 
 ALL: list[ts.Metric] = [
@@ -129,6 +143,14 @@ ALL: list[ts.Metric] = [
     ),
     _at_cut("csi", lambda c: ts.ratio(c.tp, c.tp + c.fp + c.fn)),
     _at_cut("ets", _ets, bounds=(-1 / 3, 1)),
-    Formula("log_loss", _log_loss, False, (0, np.inf), BINARY, needs_probability=True),
-    Formula("brier", _brier, False, (0, 1), BINARY, needs_probability=True),
+    Formula(
+        "log_loss",
+        _log_loss,
+        False,
+        (0, np.inf),
+        (*BINARY, "proportion"),
+        needs_probability=True,
+        roles=WEIGHTED,
+    ),
+    Formula("brier", _brier, False, (0, 1), BINARY, needs_probability=True, roles=WEIGHTED),
 ]

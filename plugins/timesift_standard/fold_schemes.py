@@ -1,24 +1,32 @@
 """Random and grouped cross-validation."""
 
-from typing import Any
+from typing import Any, Literal
 
 import attrs
+import numpy as np
 import pandas as pd
 
 import timesift_core as ts
 
 
-def _values(given: Any, targets: ts.Targets) -> Any:
+def column_named(given: object) -> tuple[str, ...]:
+    return (given,) if isinstance(given, str) else ()
+
+
+def labels_of(given: Any, targets: ts.Targets, what: str) -> "pd.Series[Any]":
+    """A value per target, from a column's name or from the values themselves."""
     if isinstance(given, str):
         return targets.table[given]
-    # A Series by unit may also cover units that were left out for their gaps.
-    if isinstance(given, pd.Series) and given.index.dtype.kind not in "iu":
-        return given[given.index.astype(str).isin(targets.y.units)]
-    return given
+    return targets.per_unit(given, what)
 
 
 def _count(v: int | None, items: int) -> int:
     return max(2, min(10, items)) if v is None else v
+
+
+def _check_count(scheme: object, field: object, v: object) -> None:
+    if v not in (None, "all") and not (isinstance(v, int | np.integer) and v >= 2):
+        raise ts.TimesiftError(f"grouped_cv: v must be a whole number from 2, or 'all', not {v!r}.")
 
 
 @attrs.frozen(eq=False)
@@ -40,7 +48,7 @@ class cv(ts.FoldScheme):
     repeats: int = ts.setting(1, 1)
 
     def columns(self) -> tuple[str, ...]:
-        return (self.by,) if isinstance(self.by, str) else ()
+        return column_named(self.by)
 
     def split(self, targets: ts.Targets) -> ts.Folds:
         items = len(targets.y.units if targets.sources is None else set(targets.sources))
@@ -51,7 +59,7 @@ class cv(ts.FoldScheme):
                 f"({items}) for {v} folds. Say which targets belong together, as in "
                 "resampling=ts.grouped_cv('nest') or --group nest, or ask for fewer folds."
             )
-        by = _values(self.by, targets)
+        by = None if self.by is None else labels_of(self.by, targets, "by").to_numpy()
         return ts.fold_map(
             targets.y, v, targets.seed_for(self.seed), self.strata, by, targets.sources
         )
@@ -63,23 +71,26 @@ class grouped_cv(ts.FoldScheme):
 
     Args:
         group: A column, or a label per unit; by default each logger is a group.
-        v: The number of folds; by default ten, or as many as there are groups.
+        v: The number of folds; by default ten, or as many as there are groups. "all" holds out
+            one group at a time.
         seed: The run's, unless given.
     """
 
     name = "grouped_cv"
 
     group: Any = None
-    v: int | None = ts.setting(None, 2, whole=True)
+    v: int | Literal["all"] | None = attrs.field(default=None, validator=_check_count)
     seed: int | None = ts.setting(None, 0, whole=True)
     repeats: int = ts.setting(1, 1)
 
     def columns(self) -> tuple[str, ...]:
-        return (self.group,) if isinstance(self.group, str) else ()
+        return column_named(self.group)
 
     def split(self, targets: ts.Targets) -> ts.Folds:
-        group = _values(self.group, targets)
-        if group is None:
-            group = list(targets.y.units) if targets.sources is None else targets.sources
-        v = _count(self.v, len(set(group.values() if isinstance(group, dict) else group)))
+        if self.group is not None:
+            group = labels_of(self.group, targets, "group").to_numpy()
+        else:
+            group = np.array(targets.y.units) if targets.sources is None else targets.sources
+        groups = len(set(group))
+        v = max(2, groups) if self.v == "all" else _count(self.v, groups)
         return ts.fold_map(targets.y, v, targets.seed_for(self.seed), strata=1, group=group)

@@ -11,6 +11,7 @@ class PresenceAbsence(ts.Head):
     """A presence weighs as much as the absences per presence, from 1 up to `max_weight`."""
 
     name = "presence_absence"
+    kind = "binary"
     loss = "cross_entropy"
     activation = "sigmoid"
     default_metric = "roc_auc"
@@ -30,6 +31,7 @@ class PresenceAbsence(ts.Head):
 @attrs.frozen
 class Continuous(ts.Head):
     name = "continuous"
+    kind = "number"
     loss = "squared_error"
     activation = "identity"
     default_metric = "r_squared"
@@ -41,6 +43,7 @@ class Continuous(ts.Head):
 @attrs.frozen
 class Count(ts.Head):
     name = "count"
+    kind = "count"
     loss = "poisson"
     activation = "exp"
     default_metric = "poisson_deviance"
@@ -53,7 +56,7 @@ class Count(ts.Head):
 
 @attrs.frozen
 class Abundance(Continuous):
-    """Cover, biomass or density: continuous, and never negative."""
+    """Biomass or density: continuous, and never negative."""
 
     name = "abundance"
     bounds = (0.0, np.inf)

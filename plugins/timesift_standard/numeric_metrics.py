@@ -5,24 +5,33 @@ from typing import NamedTuple
 import numpy as np
 
 import timesift_core as ts
-from timesift_standard.formula import Formula
+from timesift_standard.formula import WEIGHTED, Formula, mean
 
 
-def _mse(y: ts.Array, p: ts.Array) -> ts.Array:
-    return np.asarray(((y - p) ** 2).mean(axis=1))
+def _mse(y: ts.Array, p: ts.Array, weights: ts.Array | None = None) -> ts.Array:
+    return mean((y - p) ** 2, weights)
 
 
-def _rmse(y: ts.Array, p: ts.Array) -> ts.Array:
-    return np.asarray(np.sqrt(_mse(y, p)))
+def _rmse(y: ts.Array, p: ts.Array, weights: ts.Array | None = None) -> ts.Array:
+    return np.asarray(np.sqrt(_mse(y, p, weights)))
 
 
-def _r_squared(y: ts.Array, p: ts.Array) -> ts.Array:
-    return 1 - ts.ratio(_mse(y, p), y.var(axis=1) * (np.ptp(y, axis=1) > 0))
+def _mae(y: ts.Array, p: ts.Array, weights: ts.Array | None = None) -> ts.Array:
+    return mean(np.abs(y - p), weights)
 
 
-def _poisson_deviance(y: ts.Array, p: ts.Array) -> ts.Array:
+def _r_squared(
+    y: ts.Array, p: ts.Array, weights: ts.Array | None = None, null: ts.Array | None = None
+) -> ts.Array:
+    """Against the cell's own mean; but pooled, against that of each unit's training set."""
+    if null is None:
+        null = mean(y, weights)[:, None]
+    return 1 - ts.ratio(_mse(y, p, weights), _mse(y, null, weights) * (np.ptp(y, axis=1) > 0))
+
+
+def _poisson_deviance(y: ts.Array, p: ts.Array, weights: ts.Array | None = None) -> ts.Array:
     with np.errstate(all="ignore"):
-        deviance = 2 * (np.where(y > 0, y * np.log(y / p), 0) - y + p).mean(axis=1)
+        deviance = 2 * mean(np.where(y > 0, y * np.log(y / p), 0) - y + p, weights)
     return np.where(np.isfinite(deviance) & ((y >= 0) & (p >= 0)).all(axis=1), deviance, np.nan)
 
 
@@ -60,11 +69,11 @@ def _ordinal_metric(name: str) -> Formula:
 
 ALL: list[ts.Metric] = [
     *map(_ordinal_metric, _ClassScores._fields),
-    Formula("pearson", ts.correlation, True, (-1, 1)),
-    Formula("mse", _mse, False),
-    Formula("mae", lambda y, p: np.abs(y - p).mean(axis=1), False),
+    Formula("pearson", ts.correlation, True, (-1, 1), by_rank=True),
+    Formula("mse", _mse, False, roles=WEIGHTED),
+    Formula("mae", _mae, False, roles=WEIGHTED),
     Formula("max_error", lambda y, p: np.abs(y - p).max(axis=1), False),
-    Formula("r_squared", _r_squared, True, (-np.inf, 1)),
-    Formula("rmse", _rmse, False),
-    Formula("poisson_deviance", _poisson_deviance, False, heads=("poisson",)),
+    Formula("r_squared", _r_squared, True, (-np.inf, 1), roles=(*WEIGHTED, "null")),
+    Formula("rmse", _rmse, False, roles=WEIGHTED),
+    Formula("poisson_deviance", _poisson_deviance, False, heads=("count",), roles=WEIGHTED),
 ]

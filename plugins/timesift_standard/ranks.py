@@ -1,5 +1,6 @@
 """Ranks of many rows at once."""
 
+import numpy as np
 import pandas as pd
 
 import timesift_core as ts
@@ -9,3 +10,11 @@ def midranks(values: ts.Array) -> ts.Array:
     """Ranks from 1 along each row, with ties sharing their mean rank."""
     # scipy's rankdata gives the same, but loading it would add 0.4 s to every command.
     return pd.DataFrame(values.T, copy=False).rank().to_numpy().T
+
+
+def weight_below(values: ts.Array, weights: ts.Array) -> ts.Array:
+    """The weight that lies below each value in its row, with half of that which ties with it."""
+    rows, size = values.shape
+    step = (2 * midranks(values)).astype(int) + np.arange(rows)[:, None] * (2 * size + 1)
+    tied = np.bincount(step.ravel(), weights.ravel(), rows * (2 * size + 1)).reshape(rows, -1)
+    return np.asarray((tied.cumsum(axis=1) - tied / 2).ravel()[step])

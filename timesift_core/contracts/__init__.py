@@ -12,7 +12,14 @@ from timesift_core.contracts.learner import (
     TrainControl,
     can_fit,
 )
-from timesift_core.contracts.metric import Metric, MetricLike, best_of, merit, require_direction
+from timesift_core.contracts.metric import (
+    Metric,
+    MetricLike,
+    best_of,
+    merit,
+    require_direction,
+    score_cells,
+)
 from timesift_core.contracts.reader import NoReadings, Reader
 from timesift_core.contracts.section import Section
 from timesift_core.contracts.settings import label_of, same_state, setting, settings_of
@@ -48,6 +55,7 @@ __all__ = [
     "merit",
     "require_direction",
     "same_state",
+    "score_cells",
     "setting",
     "settings_of",
 ]

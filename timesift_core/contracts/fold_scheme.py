@@ -8,8 +8,9 @@ import attrs
 import pandas as pd
 
 from timesift_core.contracts.plugin import Plugin
-from timesift_core.data.alignment import PerUnit
+from timesift_core.data.alignment import PerUnit, as_pandas, per_unit
 from timesift_core.data.arrays import Array
+from timesift_core.data.columns import Column
 from timesift_core.data.folds import Folds
 from timesift_core.data.pairs import Pairs
 from timesift_core.data.response import Response
@@ -27,6 +28,7 @@ class Targets:
         predictors: [target, column] level of each channel, then the static predictors.
         repeat: Which of the scheme's `repeats` this is, from 0.
         seed: The run's seed, for a scheme that was given none of its own.
+        among: All targets of the run, of which an inner split deals only some.
     """
 
     y: Response
@@ -36,6 +38,16 @@ class Targets:
     predictors: Array | None = None
     repeat: int = 0
     seed: int = 1
+    among: tuple[str, ...] = attrs.Factory(lambda self: self.y.units, takes_self=True)
+
+    def per_unit(self, values: PerUnit, what: str) -> Column:
+        """The user's values for these targets, in their order. Errors call them `what`."""
+        given = as_pandas(values)
+        if isinstance(given, pd.Series) and given.index.dtype.kind not in "iu":
+            # It may also cover units that were left out for their gaps.
+            given = given[given.index.astype(str).isin(self.among)]
+        rows = pd.Index(self.among).get_indexer(pd.Index(self.y.units))
+        return per_unit(given, self.among, what).iloc[rows]
 
     def seed_for(self, own: int | None) -> int:
         """The seed of this repeat, for a scheme whose `seed` setting is `own`."""

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from functools import cached_property
-from typing import Literal, Protocol, TypeAlias, cast
+from typing import Literal, Protocol, Self, TypeAlias, cast
 
 import numpy as np
 import pandas as pd
@@ -80,6 +80,13 @@ class Head(Plugin, Protocol):
         if self.loss not in CANONICAL:
             raise PluginError(f"The response {self.name!r} must write `cost` for its own loss.")
         return standard_cost(self.loss, y, p)
+
+    def settled(self, y: Array, p: Array, weights: Array | None = None) -> Self:
+        """The head with any free parameter of its loss, such as a dispersion, fitted to these.
+
+        A learner that follows `cost` calls this for each variable as its predictions improve.
+        """
+        return self
 
 
 HeadLike: TypeAlias = Head | type[Head] | str

@@ -9,9 +9,11 @@ from numpy.typing import ArrayLike
 
 from timesift_core.contracts.head import USUAL_KIND, Head
 from timesift_core.contracts.plugin import Plugin
-from timesift_core.data.alignment import as_pandas
+from timesift_core.data.alignment import as_pandas, match_names
 from timesift_core.data.arrays import Array
+from timesift_core.data.columns import Column
 from timesift_core.data.errors import TimesiftError
+from timesift_core.data.ids import id_text
 from timesift_core.data.roles import Roles
 
 BATCH_VALUES = 2_000_000
@@ -30,8 +32,9 @@ class Metric(Plugin, Protocol):
         scope: What one score reads. "cell" is one response in one fold, and is pooled where the
             folds are too small for that. "pooled" is one response's held-out predictions from all
             folds. "all" is every response's, so that `y` and `p` are [unit, variable].
-        roles: The columns that `score` and `batch` take as further keywords. "null" is each
-            unit's prediction without predictors; "weights" come only where there are any.
+        roles: The columns that `score` and `batch` take as further keywords. "weights" come only
+            where there are any. "null", each unit's prediction by its training set alone, comes
+            only with pooled predictions.
         by_rank: Whether it compares units with one another, so that pooled predictions must first
             be freed of their training sets' levels. By default, if it suits presence and absence
             and needs no probability.
@@ -105,11 +108,10 @@ def observed_pairs(y: ArrayLike, p: ArrayLike) -> tuple[Array, Array]:
         >>> y.tolist(), p.tolist()
         ([1.0, 0.0], [0.9, 0.2])
     """
-    observed = as_pandas(y)
-    predicted = as_pandas(p)
-    labelled = isinstance(observed, pd.Series) and isinstance(predicted, pd.Series)
-    if labelled and predicted.index.is_unique and set(predicted.index) == set(observed.index):
-        predicted = predicted.loc[observed.index]
+    observed = _one_column(y)
+    predicted = _one_column(p)
+    if isinstance(observed, pd.Series) and isinstance(predicted, pd.Series):
+        predicted = _in_order_of(observed, predicted)
     observed = np.asarray(observed, dtype=float).ravel()
     predicted = np.asarray(predicted, dtype=float).ravel()
     if len(observed) != len(predicted):
@@ -118,6 +120,21 @@ def observed_pairs(y: ArrayLike, p: ArrayLike) -> tuple[Array, Array]:
         )
     known = ~np.isnan(observed)
     return observed[known], predicted[known]
+
+
+def _one_column(values: ArrayLike) -> Any:
+    plain = as_pandas(values)
+    return plain.squeeze(axis="columns") if isinstance(plain, pd.DataFrame) else plain
+
+
+def _in_order_of(observed: Column, predicted: Column) -> Column:
+    if observed.index.equals(predicted.index):
+        return predicted
+    want, have = ([id_text(label) for label in each.index] for each in (observed, predicted))
+    row_numbers = [str(row) for row in range(len(want))]
+    if row_numbers in (want, have) and set(want) != set(have):
+        return predicted
+    return predicted.iloc[match_names(have, want, "the predictions", "the observations")]
 
 
 def score_cells(metric: Any, y: Array, p: Array, roles: Roles) -> Array:

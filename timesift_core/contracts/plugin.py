@@ -2,7 +2,7 @@
 
 from typing import Any, Protocol, Self
 
-from timesift_core.contracts.settings import check_setting_names, settings_of
+from timesift_core.contracts.settings import check_setting_names, model_state, settings_of
 from timesift_core.data.errors import TimesiftError
 
 CONTRACT = 2
@@ -49,11 +49,7 @@ class Storing(Plugin, Protocol):
         """What `fit` returned, as arrays, numbers, text, bytes, lists and dicts."""
         if self.model is None:
             raise TimesiftError(f"{self.name} sets no `model` class and has no `dump` of its own")
-        if type(model) is not self.model:
-            raise TimesiftError(
-                f"{self.name} fitted a {type(model).__name__}, not its `model` class"
-            )
-        return settings_of(model)
+        return model_state(model, self.model)
 
     def load(self, state: dict[str, Any]) -> Any:
         """What `dump` described. It must run no code from `state`."""

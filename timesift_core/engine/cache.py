@@ -22,7 +22,7 @@ from timesift_core.storage.atomic import PathLike, check_folder, replacing
 
 
 class Cache:
-    """Serves one engine, whose jobs share their head, their metric, their control and their scheme."""
+    """Serves one engine, whose jobs share their head, metric, control and fold scheme."""
 
     def __init__(self, folder: PathLike) -> None:
         if not isinstance(folder, str | os.PathLike):

@@ -120,7 +120,7 @@ class CellView:
                 name: np.repeat(values[None, block.rows], len(y), axis=0)
                 for name, values in only(self.y.roles, metric.roles).items()
             }
-            if NULL in metric.roles:
+            if NULL in metric.roles and self.scope != "cell":
                 roles[NULL] = self._read(self.null.predictions[block.repeat], block)
             yield Batch(block, y, self._read(predictions[block.repeat], block), roles)
 
@@ -141,11 +141,11 @@ class CellView:
             self._require_finite(p, block)
             try:
                 scores[block.variables, block.split] = score_cells(metric, y, p, roles)
-            except Exception as error:
+            except (Exception, SystemExit) as error:
                 fold = f"in fold {self.splits[block.split].label}"
+                where = fold if self.scope == "cell" else "when pooled"
                 raise PluginError(
-                    f"Metric {metric.name!r} failed {fold if self.scope == 'cell' else 'when pooled'}: "
-                    f"{type(error).__name__}: {error}"
+                    f"Metric {metric.name!r} failed {where}: {type(error).__name__}: {error}"
                 ) from error
         return scores
 

@@ -56,7 +56,7 @@ class Part:
         if (offset := _offset_left_to_engine(learner, x)) is None:
             return p
         p = p + offset if head.activation == "identity" else p * np.exp(offset)
-        return p.clip(*head.bounds)
+        return np.asarray(p.clip(*head.bounds))
 
 
 def fits_apart(learner: Learner, head: Head) -> bool:

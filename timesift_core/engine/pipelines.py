@@ -117,7 +117,7 @@ class Pipeline(BaseLearner):
     name = "pipeline"
 
     def __attrs_post_init__(self) -> None:
-        parts = (*self.steps, self.learner)
+        parts: list[Transform | Learner] = [*self.steps, self.learner]
         traits = {trait: getattr(self.learner, trait) for trait in MIRRORED}
         traits["needs"] = tuple(dict.fromkeys(each for part in parts for each in part.needs))
         traits["roles"] = tuple(dict.fromkeys(each for part in parts for each in part.roles))

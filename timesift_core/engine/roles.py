@@ -15,7 +15,7 @@ from timesift_core.engine.arms import Arm
 
 def wanted_roles(head: Head, metric: Metric | None, learners: Iterable[Learner]) -> dict[str, str]:
     """Each role that must be given, with the name of a plugin that reads it."""
-    readers = [head, *learners, *([metric] if metric else [])]
+    readers: list[Head | Learner | Metric] = [head, *learners, *([metric] if metric else [])]
     return {
         role: plugin.name
         for plugin in readers

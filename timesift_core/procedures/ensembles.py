@@ -27,10 +27,9 @@ class ensemble:
     """How a run combines its candidates.
 
     Args:
-        method: A combiner. "stack", the default, fits
-            non-negative weights that sum to one. "mean" and "median" fit
-            nothing. "weighted" goes by each member's level. "committee" counts the members that
-            call a presence, each at its own cut.
+        method: A combiner. "stack", the default, fits non-negative weights that sum to one.
+            "mean" and "median" fit nothing. "weighted" goes by each member's level. "committee"
+            counts the members that call a presence, each at its own cut.
         scope: "learners" keeps only the best member's representation, and "representations"
             only its learner.
         min_score: Keep only the members whose level is at least this good. Where none is,
@@ -117,7 +116,8 @@ def fit_stack(ladder: Ladder, spec: ensemble) -> Stack:
         loss=MixtureLoss.of(ladder, tested, layers),
     )
     blend = checked_blend(combiner, members)
-    return Stack(combiner, dict(zip(names, blend.weights.tolist())), blend.state, calibration)
+    weights = dict(zip(names, blend.weights.tolist()))
+    return Stack(combiner, weights, blend.state, calibration, ladder.design.y.classes)
 
 
 def checked_blend(combiner: Combiner, members: Members) -> Blend:
@@ -125,7 +125,7 @@ def checked_blend(combiner: Combiner, members: Members) -> Blend:
     try:
         blend = combiner.weigh(members)
         weights = np.asarray(blend.weights, float)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise PluginError(f"Combiner {combiner.name!r} failed: {error!r}") from error
     usable = weights.shape == members.levels.shape and np.isfinite(weights).all()
     if not (usable and weights.min() >= 0 and weights.any()):

@@ -134,7 +134,7 @@ class Ladder(Printed):
         return np.repeat(np.arange(len(self.scores)) == position, self.view.mask.size)
 
     def summary(self) -> pd.DataFrame:
-        """A row per arm with its level and its fitting time. `best` marks each learner's best grain."""
+        """A row per arm with its level and fitting time. `best` marks each learner's best grain."""
         best = set()
         if self.scorer.higher_is_better is not None:
             for learner in {name.learner for name in self.scores}:

@@ -120,7 +120,7 @@ def choose_from(ladder: Ladder, chooser: Chooser) -> Choice:
 def position_chosen(chooser: Chooser, candidates: Sequence[Candidate]) -> int:
     try:
         at = chooser.choose(tuple(candidates))
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise PluginError(f"Chooser {chooser.name!r} failed: {error!r}") from error
     if (
         isinstance(at, bool)

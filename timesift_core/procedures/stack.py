@@ -21,12 +21,14 @@ class Stack:
         method: The combiner, or its name.
         state: What it learnt besides the weights.
         calibration: The [intercept, slope] per variable that turn a suitability to a probability.
+        classes: Whether each unit's predictions must sum to one.
     """
 
     method: Combiner | str
     weights: ByArm[float] = attrs.field(converter=by_arm)
     state: dict[Any, Any]
     calibration: dict[ArmKey, Array]
+    classes: bool = False
 
     @property
     def members(self) -> list[ArmKey]:
@@ -53,6 +55,9 @@ class Stack:
             raise PluginError(f"Combiner {combiner.name!r} failed: {error!r}") from error
         if not np.isfinite(combined[tested]).all():
             raise PluginError(f"Combiner {combiner.name!r} gave a prediction that is not finite.")
+        if self.classes:
+            combined += 1e-300  # a median can leave every class at 0
+            combined /= combined.sum(axis=-1, keepdims=True)
         return combined
 
     def spread(

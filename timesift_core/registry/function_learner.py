@@ -131,7 +131,8 @@ def learner(
 
     Args:
         fit: Gets a `TimesiftMatrix` and a [unit, variable] array, and any of `head`, `control`,
-            `weights`, `groups`, `seed`, `variables`, `splits` and the whole `task` that it declares.
+            `weights`, `groups`, `seed`, `variables`, `splits` and the whole `task` that it
+            declares.
         multi: With "separate", `fit` gets one variable at a time, as one column.
         traits: `params` (more keywords for `fit`), and `reads`, `output`, `kinds`, `losses`,
             `roles`, `needs`, `releases_gil`, `cache_version`, `data` and `seed` as on `Learner`.

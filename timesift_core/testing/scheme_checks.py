@@ -29,6 +29,7 @@ def _split(scheme: FoldScheme, shared: bool = False) -> tuple[Folds, Targets]:
     )
     folds = scheme.split(targets)
     require(isinstance(folds, Folds), scheme, "`split` must return a ts.Folds.")
+    assert isinstance(folds, Folds)
     return folds, targets
 
 

@@ -1,14 +1,17 @@
 """What a fitted model reads: hold one part of the record back, and see the score fall."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import attrs
 import numpy as np
 import pandas as pd
 
-from timesift_core.contracts import Metric, merit
+from timesift_core.contracts import Metric, merit, score_cells
 from timesift_core.data import (
     Array,
+    Roles,
+    Split,
     TimesiftError,
     check_choice,
     check_number,
@@ -16,7 +19,6 @@ from timesift_core.data import (
     find_arm,
     finite_mean,
 )
-from timesift_core.engine import Split
 from timesift_core.procedures import LadderLike, ladder_of
 from timesift_study.explain.parts import SUBSTITUTES, Part, bin_parts, channel_parts, held_back
 from timesift_study.run.predictor import Predictor
@@ -90,6 +92,15 @@ def _predictor(result: LadderLike, arm: str | None) -> Predictor:
     return predictor
 
 
+class _Reading(NamedTuple):
+    """Some parts' scores, and the correlation of their predictions with the intact ones."""
+
+    cells: tuple[slice, int | slice, int | slice]
+    full: Array | float
+    altered: Array
+    agreement: Array
+
+
 @attrs.frozen(eq=False)
 class _Trial:
     """Each of the `parts`, held back from one predictor `draws` times in every fold."""
@@ -102,16 +113,15 @@ class _Trial:
 
     def table(self) -> pd.DataFrame:
         ladder = self.predictor.ladder
-        variables = ladder.design.y.variables
-        shape = (len(self.parts), len(variables), len(ladder.design.splits))
+        variables = ladder.view.variables
+        shape = (len(self.parts), *ladder.view.mask.shape)
         full = np.full(shape, np.nan)
         altered = np.full(shape, np.nan)
         agreement = np.full(shape, np.nan)
-        for cells, y, before, after in self._cells():
-            score = ladder.scorer.score(y, before)
-            full[cells] = score
-            altered[cells] = _mean_scores(ladder.scorer, y, before, after, score)
-            agreement[cells] = finite_mean(correlation(before, after), axis=1)
+        for each in self._by_cell() if ladder.scope == "cell" else self._pooled():
+            full[each.cells] = each.full
+            altered[each.cells] = each.altered
+            agreement[each.cells] = each.agreement
         weight = merit(ladder.scorer, full - altered)
         by_fold = {
             "score_full": full,
@@ -127,47 +137,94 @@ class _Trial:
             }
         )
 
-    def _cells(self) -> Iterator[tuple[tuple[slice, int, int], Array, Array, Array]]:
-        """For some parts in one scorable cell: their [part, variable, fold] index, the responses,
-        the predictions, and the [part, draw, unit] predictions with each part held back."""
-        design = self.predictor.ladder.design
-        for fold, split in enumerate(design.splits):
-            blocks = [block for block in design.blocks if block.split == fold]
-            intact = {name: x.take(split.test) for name, x in self.predictor.trained_on.items()}
-            original = self.predictor.in_fold(split.label, intact)
-            for chunk in self._chunks(split):
-                predicted = self._without(self.parts[chunk], split)
+    def _by_cell(self) -> Iterator[_Reading]:
+        """A shuffle stays within its fold."""
+        ladder = self.predictor.ladder
+        observed = ladder.design.y
+        for fold, split in enumerate(ladder.design.splits):
+            blocks = [block for block in ladder.view.blocks if block.split == fold]
+            original = self._intact(split)
+            for chunk in self._chunks(len(split.test)):
+                predicted = self._without(chunk, split, split.test[self._orders(chunk, split.test)])
                 for block in blocks:
                     rows = np.searchsorted(split.test, block.rows)
-                    for variable, y in zip(block.variables, block.read(design.y.values)):
+                    asked = observed.roles.keys() & ladder.scorer.roles
+                    roles = {role: observed.roles[role][block.rows] for role in asked}
+                    for variable in block.variables:
+                        y = observed.values[block.rows, variable]
                         before = original[rows, variable]
                         after = predicted[..., variable][..., rows]
-                        yield (chunk, variable, fold), y, before, after
+                        full, altered = _scores(ladder.scorer, y, before, after, roles)
+                        agreement = finite_mean(correlation(before, after), axis=1)
+                        yield _Reading((chunk, variable, fold), full, altered, agreement)
 
-    def _chunks(self, split: Split) -> list[slice]:
+    def _pooled(self) -> Iterator[_Reading]:
+        """A shuffle runs over all units, as a fold may be one unit or one site."""
+        ladder = self.predictor.ladder
+        design = ladder.design
+        units = np.arange(len(design.y.units))
+        original = np.full((len(design.maps), *design.y.values.shape), np.nan)
+        for split in design.splits:
+            original[split.repeat, split.test] = self._intact(split)
+        full = ladder.view.score(original, ladder.scorer)
+        for chunk in self._chunks(len(units) * len(design.maps)):
+            donors = self._orders(chunk, units)
+            predicted = np.full((*donors.shape[:2], *original.shape), np.nan)
+            for split in design.splits:
+                own = self._without(chunk, split, donors[..., split.test])
+                predicted[:, :, split.repeat, split.test] = own
+            scores = [[ladder.view.score(p, ladder.scorer) for p in part] for part in predicted]
+            agreement = finite_mean(_agreement(original, predicted, ladder.scope), axis=1)
+            altered = finite_mean(np.array(scores), axis=1)
+            yield _Reading((chunk, slice(None), slice(None)), full, altered, agreement[..., None])
+
+    def _intact(self, split: Split) -> Array:
+        matrices = {name: x.take(split.test) for name, x in self.predictor.trained_on.items()}
+        return self.predictor.in_fold(split.label, matrices)
+
+    def _chunks(self, units: int) -> list[slice]:
         """As many parts at a time as keep the altered matrices small."""
         n_variables = len(self.predictor.ladder.design.y.variables)
         widest = max(n_variables, *(x.n_columns for x in self.predictor.trained_on.values()))
-        size = max(1, _VALUES_AT_ONCE // (self.draws * len(split.test) * widest))
+        size = max(1, _VALUES_AT_ONCE // (self.draws * units * widest))
         return [slice(start, start + size) for start in range(0, len(self.parts), size)]
 
-    def _without(self, parts: list[Part], split: Split) -> Array:
-        """[part, draw, unit, variable] predictions of the held-out units."""
-        orders = np.array(
-            [[self.rng.permutation(len(split.test)) for _ in range(self.draws)] for _ in parts]
+    def _orders(self, chunk: slice, units: Array) -> Array:
+        """[part, draw, unit] shuffles."""
+        draws = range(self.draws)
+        return np.array(
+            [[self.rng.permutation(len(units)) for _ in draws] for _ in self.parts[chunk]]
         )
+
+    def _without(self, chunk: slice, split: Split, donors: Array) -> Array:
+        """[part, draw, unit, variable] predictions of the held-out units."""
         altered = {
-            grain: held_back(x, split, parts, orders, self.substitute)
+            grain: held_back(x, split, self.parts[chunk], donors, self.substitute)
             for grain, x in self.predictor.trained_on.items()
         }
-        return self.predictor.in_fold(split.label, altered).reshape(*orders.shape, -1)
+        return self.predictor.in_fold(split.label, altered).reshape(*donors.shape, -1)
 
 
-def _mean_scores(metric: Metric, y: Array, before: Array, after: Array, score: float) -> Array:
-    """Each part's mean score over its draws."""
-    scores = np.full(after.shape[:2], score)
-    # A sparse model ignores most parts, and those keep the `score` that they had.
+def _scores(
+    metric: Metric, y: Array, before: Array, after: Array, roles: Roles
+) -> tuple[float, Array]:
+    """One cell's score, and each part's mean score over its draws."""
+
+    def scored(p: Array) -> Array:
+        own = {role: np.repeat(values[None], len(p), axis=0) for role, values in roles.items()}
+        return score_cells(metric, np.tile(y, (len(p), 1)), p, own)
+
+    full = float(scored(before[None])[0])
+    scores = np.full(after.shape[:2], full)
+    # A sparse model ignores most parts, and those keep the score that they had.
     moved = (after != before).any(axis=2)
     if moved.any():
-        scores[moved] = metric.batch(np.tile(y, (moved.sum(), 1)), after[moved])
-    return finite_mean(scores, axis=1)
+        scores[moved] = scored(after[moved])
+    return full, finite_mean(scores, axis=1)
+
+
+def _agreement(original: Array, predicted: Array, scope: str) -> Array:
+    """[part, draw, variable] correlations over the tested units; their mean for scope "all"."""
+    tested = ~np.isnan(original).all(axis=2)
+    found = correlation(original[tested].T, predicted[:, :, tested].swapaxes(-1, -2))
+    return finite_mean(found, axis=2)[..., None] if scope == "all" else found

@@ -6,8 +6,7 @@ from collections.abc import Sequence
 import attrs
 import numpy as np
 
-from timesift_core.data import Array, TimesiftError, TimesiftMatrix, check_number
-from timesift_core.engine import Split
+from timesift_core.data import Array, Split, TimesiftError, TimesiftMatrix, check_number
 
 SUBSTITUTES = ("permute", "fold_mean", "unit_mean")
 _STRETCHES = 12
@@ -66,20 +65,20 @@ def bin_parts(x: TimesiftMatrix, over: str, width: int | None, step: int | None)
 
 
 def held_back(
-    x: TimesiftMatrix, split: Split, parts: Sequence[Part], orders: Array, substitute: str
+    x: TimesiftMatrix, split: Split, parts: Sequence[Part], donors: Array, substitute: str
 ) -> TimesiftMatrix:
     """The held-out units once for each part and draw, with that part replaced.
 
     Args:
-        orders: [part, draw, unit] shuffles of the held-out units.
+        donors: [part, draw, unit] the unit whose values each held-out one takes in a shuffle.
     """
-    n_parts, draws, _ = orders.shape
+    n_parts, draws, _ = donors.shape
     copies = x.take(np.tile(split.test, n_parts * draws))
-    values = copies.values.reshape(*orders.shape, *x.shape[1:])
+    values = copies.values.reshape(*donors.shape, *x.shape[1:])
 
     def replacement(column: Array, at: int) -> Array:
         if substitute == "permute":
-            return np.asarray(column[split.test[orders[at]]])
+            return np.asarray(column[donors[at]])
         return np.asarray(column[split.train].mean(axis=0))
 
     for at, part in enumerate(parts):
@@ -92,6 +91,6 @@ def held_back(
             values[at, :, :, bins, channel] = stand_in
         for column in part.static_in(x):
             assert x.static is not None and copies.static is not None
-            static = copies.static.reshape(*orders.shape, -1)
+            static = copies.static.reshape(*donors.shape, -1)
             static[at, ..., column] = replacement(x.static[:, column], at)
     return copies

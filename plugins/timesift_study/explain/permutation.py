@@ -7,6 +7,7 @@ from timesift_core.contracts import merit
 from timesift_core.data import Array, Folds, Printed, TimesiftError, check_number
 from timesift_core.engine import Design, Engine, Progress, level
 from timesift_core.procedures import SELECTED, Ladder, climb, outer_searches, select_in_folds
+from timesift_core.registry import as_chooser
 from timesift_core.storage import PathLike
 from timesift_study.run.result import Run
 
@@ -31,7 +32,7 @@ class PermutationTest(Printed):
         )
 
 
-def permuted_rows(folds: Folds, rng: np.random.Generator) -> Array:
+def permuted_rows(folds: Folds, rng: np.random.Generator, pooled: bool = False) -> Array:
     """The unit whose responses each unit takes.
 
     Without groups, units swap within their fold, which keeps the folds' balance. Groups swap
@@ -39,8 +40,10 @@ def permuted_rows(folds: Folds, rng: np.random.Generator) -> Array:
     rows are cut or repeated to fit, so that responses stay as alike within groups as they were.
     """
     rows = np.arange(len(folds.units))
+    if folds.group is None and pooled:  # a fold may be one unit
+        return rng.permutation(rows)
     if folds.group is None:
-        for label in folds.labels:
+        for label in np.unique(folds.fold):
             rows[folds.test(label)] = rng.permutation(folds.test(label))
         return rows
     _, codes, sizes = np.unique(folds.group, return_inverse=True, return_counts=True)
@@ -100,7 +103,8 @@ def permutation_test(
     null = np.empty(n)
     with Progress(verbose).adding(n) as advance:
         for at in range(n):
-            design = _with_rows(run.ladder.design, permuted_rows(run.folds, rng))
+            rows = permuted_rows(run.folds, rng, pooled=run.ladder.scope != "cell")
+            design = _with_rows(run.ladder.design, rows)
             engine = Engine(
                 design.y, design.head, settings.control, settings.seed, n_jobs=n_jobs, cache=cache
             )
@@ -114,8 +118,11 @@ def permutation_test(
 
 
 def _with_rows(design: Design, rows: Array) -> Design:
-    """The same units and folds, with the responses of the units at `rows`."""
-    return attrs.evolve(design, y=attrs.evolve(design.y, values=design.y.values[rows]))
+    """The same units and folds, with the outcomes of the units at `rows`."""
+    y = design.y
+    outcome = {"offset", "weights", *design.head.roles}
+    roles = {role: each[rows] if role in outcome else each for role, each in y.roles.items()}
+    return attrs.evolve(design, y=attrs.evolve(y, values=y.values[rows], roles=roles))
 
 
 def _level_on(design: Design, run: Run, engine: Engine) -> float:
@@ -126,10 +133,10 @@ def _level_on(design: Design, run: Run, engine: Engine) -> float:
     if settings.n_inner is None or len(arms) == 1:
         return _best_level(climb(engine, design, arms, metric))
     try:
-        searches = outer_searches(design, settings.n_inner, settings.seed)
+        searches = outer_searches(design, metric, settings.n_inner, settings.seed)
     except TimesiftError:  # too rare a response can fall so that no inner cell is scorable
         return np.nan
-    chosen = select_in_folds(engine, design, searches, arms, metric, settings.choose)
+    chosen = select_in_folds(engine, design, searches, arms, metric, as_chooser(settings.choose))
     return level(design.score(chosen.predictions, metric))
 
 

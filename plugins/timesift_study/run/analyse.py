@@ -1,13 +1,22 @@
 """`timesift`: tables in, a run out."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Unpack
 
-from timesift_core.contracts import FoldsLike, HeadLike, LearnersLike, MetricLike, TrainControl
+import attrs
+
+from timesift_core.contracts import ChooserLike, (
+    FoldsLike,
+    HeadLike,
+    LearnersLike,
+    MetricLike,
+    TrainControl,
+    require_direction,
+)
 from timesift_core.data import check_number
-from timesift_core.engine import Engine, check_learners, checked_response, named_learners
-from timesift_core.procedures import EnsembleLike, as_ensemble, check_rule, check_scope
-from timesift_core.registry import as_head, as_metric, versions
+from timesift_core.engine import check_roles, wanted_roles, with_roles, Engine, check_learners, checked_response, named_learners
+from timesift_core.procedures import EnsembleLike, as_ensemble, check_scope
+from timesift_core.registry import as_chooser, as_head, as_metric, versions
 from timesift_core.storage import PathLike
 from timesift_records.api import (
     Recipe,
@@ -19,10 +28,11 @@ from timesift_records.api import (
     read_table,
 )
 from timesift_study.run.candidates import build_candidates
-from timesift_study.run.columns import ColumnsLike, choose_columns
+from timesift_study.run.columns import ColumnsLike, choose_columns, refuse_outcomes
 from timesift_study.run.fitting import fit_run
 from timesift_study.run.resampling import Resampling
 from timesift_study.run.result import Run
+from timesift_study.run.roles import read_roles, role_columns
 from timesift_study.run.settings import Settings
 
 
@@ -37,11 +47,14 @@ def timesift(
     static: ColumnsLike | None = None,
     target_time: str | None = None,
     coords: Sequence[str] | None = None,
+    offset: str | None = None,
+    weights: str | None = None,
+    roles: Mapping[str, str | Sequence[str]] | None = None,
     learners: LearnersLike = "elasticnet",
     sift: SiftLike | None = None,
     resampling: FoldsLike | None = None,
     n_inner: int | None = 5,
-    choose: str = "argmax",
+    choose: ChooserLike = "argmax",
     ensemble: EnsembleLike = True,
     response: HeadLike | None = None,
     metric: MetricLike | None = None,
@@ -66,15 +79,18 @@ def timesift(
         static: Columns of `targets` to offer as predictors too, numeric or categorical.
         target_time: The column that dates each target, for lookbacks and recurring grains.
         coords: The two coordinate columns. With no `resampling`, the folds are then spatial.
+        offset: A column that is added on the scale of the link, such as log effort.
+        weights: A column of positive case weights, for fitting and for the metrics that take them.
+        roles: The column for each other role that a plugin reads, where it has another name.
         learners: One learner, a list of them, or a mapping from label to learner.
         sift: The representations to compare; day, week, month and season by default.
-        resampling: A fold scheme or a fold map; by default ten balanced folds, or five spatial
-            ones with `coords`.
+        resampling: A fold scheme, a scikit-learn splitter, a fold map, or pairs of training and
+            test rows; by default ten balanced folds, or five spatial ones with `coords`.
         n_inner: Folds for choosing and weighting inside each training set. None skips that, and
             with it the honest estimate.
-        choose: "argmax" takes the best candidate, and "coarsest_adequate" the coarsest within a
-            standard error of it.
-        ensemble: True for a stack, a method's name, `ts.ensemble(...)`, or False.
+        choose: A chooser. "argmax" takes the best candidate, and "coarsest_adequate" the coarsest
+            within a standard error of it.
+        ensemble: True for a stack, a combiner, `ts.ensemble(...)`, or False.
         response: The head; presence and absence by default.
         metric: What scores the predictions; the head's own by default.
         control: How neural learners train.
@@ -103,16 +119,29 @@ def timesift(
     reading = Rules.of(rules)
     scorer = as_metric(metric, head)
     combining = as_ensemble(ensemble, head)
-    check_rule(choose, scorer)
+    require_direction(scorer)
+    chooser = as_chooser(choose)
     check_learners(named, head, scorer)
     check_number("seed", seed, 0, whole=True)
     folds = Resampling.of(resampling, coords, seed)
 
     # Read the targets, and then the record.
     table = read_table(targets, reading.encoding)
-    columns = choose_columns(table, y, static, taken=[id, target_time, *folds.columns])
+    wanted = wanted_roles(head, scorer, named.values())
+    given = {
+        **folds.roles(wanted),
+        "offset": offset,
+        "weights": weights,
+        **(roles or {}),
+    }
+    by_role = role_columns(table, given, wanted)
+    check_roles(by_role, head, scorer, named)
+    others = [name for names in by_role.values() for name in names]
+    columns = choose_columns(table, y, static, taken=[id, target_time, *folds.columns, *others])
+    refuse_outcomes(columns, [name for role in head.roles for name in by_role[role]])
     recipe = Recipe.of(table, id, time, target_time, columns.static, reading)
     observed = checked_response(table[columns.responses].set_axis(recipe.index(table)), head)
+    observed = attrs.evolve(observed, roles=read_roles(table, by_role, observed.units))
     candidates = build_candidates(recipe, table, series, x, sift, named)
     if len(candidates.arms) == 1:
         combining = None
@@ -120,17 +149,19 @@ def timesift(
         check_scope(combining, candidates.arms)
 
     # Deal the folds, and fit.
-    design = folds.design(table, observed, head, candidates.arms[0].x)
+    design = folds.design(table, observed, head, candidates.arms[0].x).require_scorable(scorer)
+    candidates = candidates._replace(arms=with_roles(candidates.arms, design.y))
     engine = Engine(design.y, head, control, seed, n_jobs=n_jobs, cache=cache, verbose=verbose)
-    plugins = [head, scorer, folds.scheme, *named.values(), *candidates.recipe.statistics]
+    plugins = [head, scorer, chooser, folds.scheme, *named.values(), *candidates.recipe.statistics]
     settings = Settings(
         resampling=folds.kind(design.maps[0]),
         n_inner=n_inner,
-        choose=choose,
+        choose=chooser,
         ensemble=combining,
         control=engine.control,
         seed=seed,
         fold_seed=folds.seed,
         versions=versions(plugins),
+        roles=by_role,
     )
     return fit_run(engine, design, candidates, scorer, settings, keep_fits)

@@ -36,6 +36,12 @@ def choose_columns(
     return Columns(responses, predictors)
 
 
+def refuse_outcomes(columns: Columns, outcomes: Sequence[str]) -> None:
+    """Refuse to predict from a further column of the outcome, such as an event flag."""
+    if leaked := set(columns.static) & set(outcomes):
+        raise TimesiftError(f"{listed(leaked)} is part of the outcome. Take it out of `static`.")
+
+
 def coordinates(table: pd.DataFrame, names: Sequence[str] | None) -> pd.DataFrame | None:
     """The two coordinate columns as numbers, if any are named."""
     if names is None:

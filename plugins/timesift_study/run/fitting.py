@@ -22,6 +22,7 @@ from timesift_core.procedures import (
     outer_searches,
     select_in_folds,
 )
+from timesift_core.registry import as_chooser
 from timesift_study.run.candidates import Candidates
 from timesift_study.run.findings import ENSEMBLE
 from timesift_study.run.result import Run
@@ -38,7 +39,8 @@ def fit_run(
 ) -> Run:
     """The run that these candidates give on this design."""
     arms = candidates.arms
-    finals = {arm.name: on_all_units(arm, design.maps[0].group) for arm in arms}
+    chooser = as_chooser(settings.choose)
+    finals = {arm.name: on_all_units(arm, design.maps[0]) for arm in arms}
     outer = [request for arm in arms for request in outer_requests(design, arm, keep_fits)]
     # One batch for all the fits keeps every core busy. The later steps find theirs done.
     batch = [*finals.values(), *outer]
@@ -46,8 +48,8 @@ def fit_run(
         engine.run(batch)
         chosen = None
     else:
-        searches = outer_searches(design, settings.n_inner, settings.seed)
-        chosen = select_in_folds(engine, design, searches, arms, metric, settings.choose, batch)
+        searches = outer_searches(design, metric, settings.n_inner, settings.seed)
+        chosen = select_in_folds(engine, design, searches, arms, metric, chooser, batch)
 
     ladder = climb(engine, design, arms, metric, keep_fits)
     spec = settings.ensemble
@@ -55,7 +57,7 @@ def fit_run(
         ladder=ladder,
         recipe=candidates.recipe,
         settings=settings,
-        choice=choose_from(ladder, settings.choose).arm.title,
+        choice=choose_from(ladder, chooser).arm.title,
         stack=fit_stack(ladder, spec) if spec else None,
         models={name: engine.fit(request) for name, request in finals.items()},
         skipped=candidates.skipped,

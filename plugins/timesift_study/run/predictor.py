@@ -11,7 +11,7 @@ from timesift_core.procedures import Ladder, Stack
 
 _SPREADS = ("spread", "cv", "lower", "upper")
 _PRESENCE = ("presence", "binary")
-_TYPES = ("response", *_PRESENCE, "extrapolation", *_SPREADS)
+_TYPES = ("response", *_PRESENCE, "class", "extrapolation", *_SPREADS)
 
 
 @attrs.frozen(eq=False)
@@ -29,6 +29,13 @@ class Predictor:
     def trained_on(self) -> dict[str, TimesiftMatrix]:
         """The training matrix of each grain that a member reads."""
         return {name.grain: self.ladder.arms[name].x for name in self.members}
+
+    @property
+    def roles(self) -> list[str]:
+        """The columns that its members need of each unit, besides the predictors."""
+        arms = [self.ladder.arms[name] for name in self.members]
+        wanted = {"offset", *(role for arm in arms for role in arm.learner.roles)}
+        return [role for role in arms[0].x.roles if role in wanted]
 
     def members_on(
         self, fits: Mapping[ArmKey, Fit], matrices: Mapping[str, TimesiftMatrix]
@@ -54,6 +61,8 @@ class Predictor:
         check_choice("type", type, _TYPES)
         if type in _PRESENCE and self.ladder.design.head.kind != "binary":
             raise TimesiftError(f"A {self.ladder.response!r} response has no presence to predict.")
+        if type == "class" and self.ladder.design.head.kind != "class":
+            raise TimesiftError(f"A {self.ladder.response!r} response has no class to predict.")
         if type in _SPREADS and self.stack is None:
             raise TimesiftError(f"type={type!r} reads an ensemble's members, not one candidate.")
 

@@ -1,12 +1,12 @@
 """A run's outer folds."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 import attrs
 import numpy as np
 import pandas as pd
 
-from timesift_core.contracts import FoldScheme, FoldsLike, Head
+from timesift_core.contracts import FoldScheme, FoldsLike, Head, settings_of
 from timesift_core.data import Folds, Response, TimesiftError, TimesiftMatrix, as_list
 from timesift_core.engine import Design, fold_maps, is_fold_map
 from timesift_core.registry import as_fold_scheme
@@ -40,12 +40,23 @@ class Resampling:
         own = self.scheme.columns() if self.scheme else ()
         return [*(self.coords or ()), *own]
 
+    def roles(self, wanted: Container[str]) -> dict[str, list[str]]:
+        """The columns that place and group the targets, for the plugins that ask for them."""
+        roles = {}
+        if self.coords and "coords" in wanted:
+            roles["coords"] = self.coords
+        grouping = settings_of(self.scheme).get("group") if self.scheme else None
+        if isinstance(grouping, str) and "group" in wanted:
+            roles["group"] = [grouping]
+        return roles
+
     @property
     def seed(self) -> int | None:
         """The seed that deals the folds, if any does."""
-        if self.scheme is None or not hasattr(self.scheme, "seed"):
+        settings = settings_of(self.scheme) if self.scheme else {}
+        if "seed" not in settings:
             return None
-        own: int | None = self.scheme.seed
+        own: int | None = settings["seed"]
         return self.run_seed if own is None else own
 
     def kind(self, dealt: Folds) -> str:
@@ -64,9 +75,9 @@ class Resampling:
         rows = pd.Index(y.units).get_indexer(pd.Index(x.units))
         table_order = np.argsort(rows)
         kept = rows[table_order]
-        folds = self.scheme or fold_maps(self.fold_map, y)[0].take(kept)
+        folds = self.scheme or [each.take(kept) for each in fold_maps(self.fold_map, y)]
         table = table.iloc[kept]
         places = coordinates(table, self.coords)
         maps = fold_maps(folds, y.take(kept), x.take(table_order), table, places, self.run_seed)
         aligned = tuple(each.align(x.units) for each in maps)
-        return Design(y.take(rows), aligned, head).require_scorable()
+        return Design(y.take(rows), aligned, head)

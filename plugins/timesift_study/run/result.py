@@ -7,11 +7,12 @@ import attrs
 import pandas as pd
 
 from timesift_core.data import Printed, TimesiftError, find_arm, listed, warn
-from timesift_records.api import RecordLike, RuleOptions, TableLike
+from timesift_records.api import RecordLike, RuleOptions, TableLike, read_table
 from timesift_study.run.findings import Findings
 from timesift_study.run.novelty import novelty
 from timesift_study.run.predictor import Predictor
 from timesift_study.run.printout import printout
+from timesift_study.run.roles import for_predicting, read_roles
 from timesift_study.run.verdict import verdict
 
 
@@ -61,10 +62,12 @@ class Run(Findings, Printed):
         """Predict new targets. Those outside the training range are named in a warning.
 
         Args:
-            targets: A table, or its file, with a row per target.
+            targets: A table, or its file, with a row per target. It needs the run's offset, and
+                the other roles that its learners read.
             series: Their readings, unless the run has static predictors only.
             candidate: An arm, "selected" or "ensemble"; the ensemble if the run has one.
-            type: "response" gives probabilities or means. "presence", or "binary", gives 0 and 1.
+            type: "response" gives probabilities or means. "presence", or "binary", gives 0 and 1,
+                and "class" the likeliest class.
                 "spread" is the ensemble members' sd, "cv" its ratio to their mean, "lower" and
                 "upper" their 95% limits. "extrapolation" is the share of a target's predictors
                 outside the training range.
@@ -114,7 +117,13 @@ class Run(Findings, Printed):
         for kind in types:
             predictor.check(kind)
         trained = predictor.trained_on
-        index, kept, matrices = self.recipe.rebuild(targets, series, list(trained), rules)
+        table = read_table(targets, rules.get("encoding", self.recipe.rules.encoding))
+        columns = for_predicting(table, self.settings.roles, predictor.roles)
+        index, kept, matrices = self.recipe.rebuild(table, series, list(trained), rules)
+        if columns:
+            rows = table.iloc[index.get_indexer(kept)]
+            roles = read_roles(rows, columns, list(map(str, kept)))
+            matrices = {grain: attrs.evolve(x, roles=roles) for grain, x in matrices.items()}
         members = predictor.members_on(self.models, matrices)
         novel = novelty(trained, matrices)
         outside = kept[novel.clear].tolist()
@@ -130,6 +139,8 @@ class Run(Findings, Printed):
             else:
                 values = predictor.read(members, kind, rule)
                 table = pd.DataFrame(values, kept, list(self.ladder.design.y.variables))
+            if kind == "class":
+                table = table.idxmax(axis=1).to_frame(kind)
             tables[kind] = table.reindex(index)
             tables[kind].attrs["outside_range"] = list(outside)
         return tables

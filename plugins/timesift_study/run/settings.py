@@ -2,7 +2,7 @@
 
 import attrs
 
-from timesift_core.contracts import TrainControl
+from timesift_core.contracts import ChooserLike, TrainControl
 from timesift_core.procedures import ensemble
 
 
@@ -14,13 +14,15 @@ class Settings:
         resampling: The kind of folds, in a word: "random", "grouped", "spatial", "given".
         ensemble: None if none was wanted, or if there was one candidate only.
         fold_seed: What dealt the folds; None for a fold map, or a scheme that takes no seed.
+        roles: The columns of the targets' table that hold each role.
     """
 
     resampling: str
     n_inner: int | None
-    choose: str
+    choose: ChooserLike
     ensemble: ensemble | None
     control: TrainControl
     seed: int
     fold_seed: int | None
     versions: dict[str, str]
+    roles: dict[str, list[str]] = attrs.Factory(dict)
