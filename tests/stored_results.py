@@ -109,7 +109,7 @@ def ladder_figures(ladder):
     first, *_, last = [*ladder.predictions] * 2
     found = {
         "arms": list(ladder.predictions),
-        "cells": ladder.table,
+        "cells": ladder.table.drop(columns="seconds"),
         "folds": ladder.folds.fold,
         "training": [ladder.folds.train(label) for label in ladder.folds.labels][-1],
         "held out": np.array(list(ladder.predictions.values()))[:, :5],
@@ -134,7 +134,7 @@ def figures(result):
         found["chance"] = result.chance
     if isinstance(result, ts.Selection):
         found.update(compared=result.contrast, cuts=result.thresholds, nested=result.nested_cv)
-        found["at the cuts"] = result.cut_scores.table
+        found["at the cuts"] = result.cut_scores.table.drop(columns="seconds")
         found["final"] = result.final["fit"].predict(matrices()[result.final["grain"]])
     if isinstance(result, ts.Run):
         found.update(choice=result.choice, fold_weights=result.fold_weights)

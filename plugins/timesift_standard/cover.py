@@ -65,8 +65,9 @@ class Cover(ts.Head):
         scale = self.scale or ("percent" if signed else _scale_of(numbers.to_numpy()))
         whole = 100 if scale == "percent" else 1
         for row, column in np.argwhere((numbers < 0) | (numbers > whole))[:1]:
+            value = numbers.to_numpy()[row, column]
             raise ts.TimesiftError(
-                f"Response {numbers.columns[column]!r} is {numbers.to_numpy()[row, column]:g} at unit "
+                f"Response {numbers.columns[column]!r} is {value:g} at unit "
                 f"{str(numbers.index[row])!r}, but cover as a {scale} lies from 0 to {whole}. "
                 "Correct it, or leave it blank if it is missing."
             )

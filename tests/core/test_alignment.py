@@ -89,7 +89,7 @@ def test_xarray_goes_by_its_labels(sim, x, folds):
     backwards = sim.y[::-1]
     by_unit = xr.DataArray(pd.Series(folds.fold, sim.y.index)[::-1])
     for y in (xr.DataArray(backwards), backwards.to_xarray(), xr.DataArray(sim.y.to_numpy())):
-        assert ts.grain_ladder(x["month"], y, ridge, by_unit).table.equals(expected.table)
+        assert_array_equal(ts.grain_ladder(x["month"], y, ridge, by_unit).score, expected.score)
     p = xr.DataArray(backwards.iloc[:, ::-1])
     assert set(ts.score_predictions(sim.y, p, folds)["score"]) == {1}
     assert ts.roc_auc(sim.y["v01"].to_xarray(), backwards["v01"].to_xarray()) == 1

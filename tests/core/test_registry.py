@@ -184,7 +184,7 @@ def test_a_plugin_may_share_its_name_with_a_function_or_another_kind(sim, folds)
 def test_the_core_names_no_plugin():
     """Outside the docstrings, that is, whose examples have to use some."""
     names = set(ts.plugins().query("kind != 'function'")["name"])
-    words = {"mean", "count", "bias", "kappa", "cv"}  # also a column, a kind or a rule of the core
+    words = {"mean", "count", "bias", "kappa", "cv", "weighted", "stack"}  # the core's words too
     texts = {
         node.value
         for file in (ROOT / "timesift_core").rglob("*.py")

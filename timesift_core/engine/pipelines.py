@@ -200,8 +200,8 @@ def pipeline(*parts: TransformLike | Foreign | LearnerLike) -> Pipeline:
         names such as `"pca__n_components"`.
 
     Examples:
-        >>> ts.pipeline(ts.pca(5), "elasticnet").name
-        'pca(n_components=5)+elasticnet'
+        >>> ts.pipeline(ts.pca(3), "elasticnet").name
+        'pca(n_components=3)+elasticnet'
     """
     if len(parts) < 2:
         raise TimesiftError("pipeline takes one or more transforms, and then a learner.")

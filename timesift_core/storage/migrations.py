@@ -9,7 +9,7 @@ from typing import Any
 
 from timesift_core.contracts.head import USUAL_KIND
 
-FORMAT = 2
+FORMAT = 3
 
 Manifest = dict[str, Any]
 
@@ -23,15 +23,22 @@ def _from_version_1(manifest: Manifest) -> None:
                 fields["parts"] = record.pop("parts")
             if "_influences" in fields:
                 fields["influences"] = fields.pop("_influences")
-            if record["type"] == "stack":
-                fields["state"] = fields.pop("cuts")
             record["fields"] = {"dict": [list(pair) for pair in fields.items()]}
-        elif record["plugin"] == "response":
-            traits = record["traits"]["dict"]
-            traits.append(["kind", USUAL_KIND[dict(traits)["loss"]]])
 
 
-_STEPS: dict[int, Callable[[Manifest], None]] = {1: _from_version_1}
+def _from_version_2(manifest: Manifest) -> None:
+    """Its ensembles could learn nothing but cuts, and its heads' losses told their kinds."""
+    for record in manifest["records"]:
+        if record.get("type") == "stack":
+            for field in record["fields"]["dict"]:
+                field[0] = "state" if field[0] == "cuts" else field[0]
+        elif record.get("plugin") == "response":
+            traits = dict(record["traits"]["dict"])
+            traits.setdefault("kind", USUAL_KIND[traits["loss"]])
+            record["traits"] = {"dict": [list(pair) for pair in traits.items()]}
+
+
+_STEPS: dict[int, Callable[[Manifest], None]] = {1: _from_version_1, 2: _from_version_2}
 
 
 def migrate(manifest: Manifest) -> None:

@@ -66,7 +66,7 @@ def restore(kind: Kind, pack: str, name: str, settings: dict[str, Any]) -> Any:
 
 
 def stand_in(kind: Kind, traits: dict[str, Any]) -> Any:
-    def refuse(*_: object) -> None:
+    def refuse(*_: object, **__: object) -> None:
         raise PluginError(f"The {kind.name} {traits['name']!r} is not stored with this result.")
 
     declared = {name: traits[name] for name in kind.traits if name in traits}

@@ -2,6 +2,7 @@
 
 from timesift_core.contracts import label_of
 from timesift_core.data import counted
+from timesift_core.registry import as_chooser
 from timesift_records.api import Grain, parts_of
 from timesift_study.run.result import Run
 
@@ -11,9 +12,10 @@ _GAPS = {
     "logger's own offset; targets and bins that still had under {share} coverage were left out.",
     "drop": "Targets or bins with under {share} coverage were left out, whichever cost least.",
 }
-_CHOICES = {
-    "argmax": "the best-scoring candidate",
-    "coarsest_adequate": "the coarsest candidate within one standard error of the best",
+_UNITS_OF_SCORE = {
+    "pooled": "on each response's held-out predictions from all folds together, and averaged "
+    "across responses",
+    "all": "on the held-out predictions of all responses and folds together",
 }
 
 
@@ -26,6 +28,8 @@ def _data(run: Run) -> str:
     y = run.ladder.design.y
     kind = run.response.replace("_", "-")
     responses = counted(len(y.variables), f"{kind} response")
+    if y.classes:
+        responses = f"one of {len(y.variables)} classes"
     sources = [*(f"records of {name}" for name in run.recipe.sensors), *run.recipe.static]
     return (
         f"We predicted {responses} at {counted(len(y.units), 'target')} from {', '.join(sources)}."
@@ -65,6 +69,8 @@ def _fitting(run: Run) -> list[str]:
         sentences.append(
             "Rare presences were weighted up in fitting, and that shift was then undone."
         )
+    for role, columns in run.settings.roles.items():
+        sentences.append(f"The {role} came from {' and '.join(columns)}.")
     return sentences
 
 
@@ -76,13 +82,17 @@ def _cross_validation(run: Run) -> str:
         clauses.append(f"keeping each of {len(set(folds.group))} groups whole")
     if folds.near is not None:
         clauses.append("without the training targets near held-out ones")
+    if folds.untested is not None:
+        clauses.append(f"with {counted(folds.untested.sum(), 'target')} used for training only")
     if repeats > 1:
         clauses.append(f"repeated {repeats} times")
     return ", ".join(clauses)
 
 
 def _scoring(run: Run) -> str:
-    scorable = run.ladder.design.mask
+    if run.ladder.scope != "cell":
+        return f"Predictions were scored by {run.metric} {_UNITS_OF_SCORE[run.ladder.scope]}."
+    scorable = run.ladder.view.mask
     return (
         f"Predictions were scored by {run.metric} in each of the {scorable.sum()} scorable "
         f"response-by-fold cells (of {scorable.size}), averaged within each response "
@@ -94,12 +104,18 @@ def _inference(run: Run) -> list[str]:
     settings = run.settings
     if settings.n_inner is None:
         return ["There was no inner search, so the best candidate's score is optimistic."]
-    ensemble = f" and fitted a {settings.ensemble.method} ensemble" if settings.ensemble else ""
+    chooser = as_chooser(settings.choose)
+    choice = chooser.description or f"a candidate by the rule {label_of(chooser)}"
+    if settings.ensemble:
+        choice += f" and fitted a {settings.ensemble.combiner.name} ensemble"
+    chance = "the score against responses permuted within folds"
+    if run.ladder.scope != "cell" or "offset" in settings.roles:
+        chance = "the better of the score against permuted responses and that without predictors"
     return [
-        f"Within each training set, {settings.n_inner}-fold cross-validation chose "
-        f"{_CHOICES[settings.choose]}{ensemble}, so the reported score includes that choice.",
+        f"Within each training set, {settings.n_inner}-fold cross-validation chose {choice}, so "
+        "the reported score includes that choice.",
         "Its 95% interval allows for the error that responses share by being scored on the same "
-        "targets, and chance is the score against responses permuted within folds.",
+        f"targets, and chance is {chance}.",
     ]
 
 

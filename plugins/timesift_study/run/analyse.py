@@ -5,7 +5,8 @@ from typing import Unpack
 
 import attrs
 
-from timesift_core.contracts import ChooserLike, (
+from timesift_core.contracts import (
+    ChooserLike,
     FoldsLike,
     HeadLike,
     LearnersLike,
@@ -14,7 +15,15 @@ from timesift_core.contracts import ChooserLike, (
     require_direction,
 )
 from timesift_core.data import check_number
-from timesift_core.engine import check_roles, wanted_roles, with_roles, Engine, check_learners, checked_response, named_learners
+from timesift_core.engine import (
+    Engine,
+    check_learners,
+    check_roles,
+    checked_response,
+    named_learners,
+    wanted_roles,
+    with_roles,
+)
 from timesift_core.procedures import EnsembleLike, as_ensemble, check_scope
 from timesift_core.registry import as_chooser, as_head, as_metric, versions
 from timesift_core.storage import PathLike
