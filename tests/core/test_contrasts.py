@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -18,7 +20,8 @@ def ladder_with(tables):
         name: table.pivot(index="variable", columns="fold", values="score").to_numpy()
         for name, table in tables.items()
     }
-    return ts.Ladder(None, ts.roc_auc, {}, scores)
+    design = SimpleNamespace(view=lambda metric: SimpleNamespace(scope="cell"))
+    return ts.Ladder(design, ts.roc_auc, {}, scores)
 
 
 @pytest.fixture(scope="module")

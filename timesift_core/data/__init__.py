@@ -1,8 +1,11 @@
 """Frozen values that every layer shares, and the error types."""
 
 from timesift_core.data.alignment import (
+    ForeignTable,
     PerUnit,
     as_pandas,
+    is_unindexed,
+    is_xarray,
     lookalike_hint,
     match_names,
     refuse_repeats,
@@ -45,6 +48,7 @@ __all__ = [
     "Cells",
     "Column",
     "Folds",
+    "ForeignTable",
     "MatrixLike",
     "PerUnit",
     "PluginError",
@@ -78,6 +82,8 @@ __all__ = [
     "folds_to_table",
     "has_column",
     "id_text",
+    "is_unindexed",
+    "is_xarray",
     "kernel",
     "listed",
     "lookalike_hint",

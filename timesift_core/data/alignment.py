@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,12 @@ from timesift_core.data.ids import id_text
 
 PerUnit: TypeAlias = Column | Mapping[Any, Any] | Sequence[Any] | Array
 """A value for each unit: by id in a Series or a mapping, or else in the units' order."""
+
+
+class ForeignTable(Protocol):
+    """A polars or Arrow table, or an xarray."""
+
+    def to_pandas(self) -> Any: ...
 
 
 def is_xarray(value: object) -> bool:

@@ -8,7 +8,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from timesift_core.data.alignment import as_pandas, is_unindexed, match_names, refuse_repeats
+from timesift_core.data.alignment import (
+    ForeignTable,
+    as_pandas,
+    is_unindexed,
+    match_names,
+    refuse_repeats,
+)
 from timesift_core.data.arrays import Array
 from timesift_core.data.columns import Column
 from timesift_core.data.errors import TimesiftError
@@ -44,7 +50,7 @@ class Response:
         return pd.DataFrame(values, pd.Index(self.units, name="unit"), list(self.variables))
 
 
-ResponseLike: TypeAlias = pd.DataFrame | Column | Response | ArrayLike
+ResponseLike: TypeAlias = pd.DataFrame | ForeignTable | Column | Response | ArrayLike
 """A table or a labelled xarray, indexed by unit; or a bare array in the units' order."""
 
 

@@ -9,14 +9,22 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
-from timesift_core.data import TimesiftError, escape, listed
+from timesift_core.data import (
+    ForeignTable,
+    TimesiftError,
+    as_pandas,
+    escape,
+    is_unindexed,
+    is_xarray,
+    listed,
+)
 from timesift_core.storage import PathLike, write_text
 from timesift_records.files.delimited import delimited_batches
 from timesift_records.files.faults import is_machine_fault
 from timesift_records.files.headers import column_names, header_row, without_blanks
 
-TableLike: TypeAlias = pd.DataFrame | Mapping[str, Any] | PathLike
-"""A table, its columns by name, or its file."""
+TableLike: TypeAlias = pd.DataFrame | ForeignTable | Mapping[str, Any] | PathLike
+"""A table of pandas, polars, Arrow or xarray, its columns by name, or its file."""
 RecordLike: TypeAlias = TableLike | Sequence[PathLike]
 """Readings: a table, its file, a folder of tables or logger exports, or a list of those paths."""
 
@@ -28,7 +36,8 @@ def read_table(source: TableLike, encoding: str = "utf-8") -> pd.DataFrame:
     """Read a table. The separator is found, and titles and empty rows are passed over.
 
     Args:
-        source: A file of CSV or TSV, either gzipped, Parquet or xlsx; or a mapping of columns.
+        source: A file of CSV or TSV, either gzipped, Parquet or xlsx; a mapping of columns; or a
+            polars, Arrow or xarray object.
         encoding: The encoding of a text file.
 
     Returns:
@@ -41,12 +50,28 @@ def read_table(source: TableLike, encoding: str = "utf-8") -> pd.DataFrame:
     """
     if isinstance(source, pd.DataFrame):
         return source
+    if is_xarray(source):
+        return _long_table(source)
+    if is_unindexed(source):
+        return pd.DataFrame(as_pandas(source))
     if isinstance(source, Mapping):
         return pd.DataFrame(dict(source))
     if not isinstance(source, str | os.PathLike):
         raise TimesiftError(f"Expected a DataFrame or a file's path, not {type(source).__name__}.")
     batches = list(read_batches(Path(source), encoding))
     return batches[0] if len(batches) == 1 else pd.concat(batches)
+
+
+def _long_table(cube: Any) -> pd.DataFrame:
+    """An xarray's dimensions, coordinates and variables as columns, with a row for each point."""
+    dataset: Any = cube if isinstance(cube, Mapping) else cube.to_dataset(name=cube.name or "value")
+    table: pd.DataFrame = dataset.to_dataframe().reset_index()
+    # A coordinate such as the height is no sensor, and a dimension without labels is no column.
+    unlabelled = [name for name in dataset.dims if name not in dataset.coords]
+    timed = any(each.dtype.kind == "M" and each.ndim for each in dataset.indexes.values())
+    others = [name for name in dataset.coords if name not in dataset.dims]
+    numeric = [name for name in others if timed and dataset[name].dtype.kind == "f"]
+    return table.drop(columns=[*unlabelled, *numeric])
 
 
 def read_batches(path: Path, encoding: str = "utf-8") -> Iterator[pd.DataFrame]:

@@ -24,7 +24,7 @@ def deliver(
         with outputs.writing() as paths:
             summary = run.summary()[["grain", "learner", "score", "n_variable", "best"]]
             ts.write_table(summary, paths["summary.csv"])
-            ts.write_table(run.ladder.table, paths["scores.csv"])
+            ts.write_table(run.ladder.table.drop(columns="seconds"), paths["scores.csv"])
             ts.write_table(run.repairs, paths["repairs.csv"])
             ts.save(run, paths["run.timesift"])
             ts.report(run, paths["report.html"], test)

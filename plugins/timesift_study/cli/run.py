@@ -1,16 +1,21 @@
 """`timesift run`."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
 
 import timesift_core as ts
+from timesift_core.contracts import LearnerLike, can_fit
+from timesift_core.engine import role_objection
+from timesift_core.registry import as_head, as_learner
 from timesift_records.api import SiftLike
 from timesift_study.cli import options
 from timesift_study.cli.cluster import on_cluster
 from timesift_study.cli.named_files import files_named_by
 from timesift_study.cli.options import items
+from timesift_study.cli.resampling import resampling_of
 from timesift_study.cli.results import deliver, result_files
 from timesift_study.cli.rules import with_rules
 
@@ -41,7 +46,22 @@ def run(
     ] = None,
     response: Annotated[str, Option(help="The response head.")] = "presence_absence",
     metric: Annotated[str | None, Option(help="[default: the head's own]")] = None,
-    folds: Annotated[int, Option(help="Outer folds.")] = 5,
+    transform: Annotated[
+        list[str] | None, Option(help="A step before every learner, such as pca; repeatable.")
+    ] = None,
+    offset: Annotated[str | None, Option(help="A column to add on the scale of the link.")] = None,
+    weights: Annotated[str | None, Option(help="A column of case weights.")] = None,
+    role: Annotated[
+        list[str] | None, Option(help="ROLE=COLUMN, for a plugin that reads it; repeatable.")
+    ] = None,
+    resampling: Annotated[
+        str | None, Option(help="A fold scheme, as forward_cv:period=year, or a fold map's file.")
+    ] = None,
+    choose: Annotated[str, Option(help="The rule that chooses a candidate.")] = "argmax",
+    ensemble: Annotated[str, Option(help="The combiner, or none.")] = "stack",
+    folds: Annotated[
+        int | None, Option(help="Outer folds. [default: 5, or those of --resampling]")
+    ] = None,
     inner: Annotated[int, Option(help="Inner folds; 0 fits the ladder alone.")] = 5,
     group: Annotated[str | None, Option(help="A column of groups to keep in one fold.")] = None,
     coords: Annotated[str | None, Option(help="Two columns, for spatial folds: lon,lat.")] = None,
@@ -58,14 +78,17 @@ def run(
     jobs: options.Jobs = None,
 ) -> None:
     """Compare grains on a table of targets and their readings."""
-    learners = items(learner) or _DEFAULT_LEARNERS
+    in_use = [name for name, column in (("offset", offset), ("weights", weights)) if column]
+    learners = _learners(items(learner), items(transform), response, in_use)
     cache = None if no_cache else cache or out / "cache"
     outputs = result_files(out)
-    named_files = files_named_by(learners, items(stats), response, metric)
+    named_files = files_named_by(
+        learners, items(stats), response, metric, resampling, choose, ensemble
+    )
     outputs.check(series, targets, rules.get("plots"), *named_files)
     if cache:
         outputs.check_cache(cache)
-    scheme = _scheme(folds, group, coords, buffer)
+    scheme = resampling_of(resampling, folds, group, bool(coords), buffer)
     sift = _sift(items(grains), items(lookbacks), items(stats), year_start, recurring)
     with on_cluster(scheduler):
         result = ts.timesift(
@@ -80,7 +103,12 @@ def run(
             sift=sift,
             target_time=target_time,
             coords=items(coords) or None,
+            offset=offset,
+            weights=weights,
+            roles=_roles(role),
             resampling=scheme,
+            choose=choose,
+            ensemble=False if ensemble.lower() in ("none", "false") else ensemble,
             n_inner=inner or None,
             response=response,
             metric=metric,
@@ -96,17 +124,29 @@ def run(
     deliver(result, outputs, test)
 
 
-def _scheme(folds: int, group: str | None, coords: str | None, buffer: float) -> str:
-    """The fold scheme with its settings. It takes the run's seed."""
-    if buffer and not coords:
-        raise ts.TimesiftError("--buffer needs --coords.")
-    if group and coords:
-        raise ts.TimesiftError("--group and --coords each set the folds. Give one of them.")
-    if coords:
-        return f"spatial_cv:buffer={buffer},v={folds}"
-    if group:
-        return f"grouped_cv:group={group!r},v={folds}"
-    return f"cv:v={folds}"
+def _learners(
+    named: list[str], transforms: list[str], response: str, roles: Iterable[str]
+) -> list[LearnerLike]:
+    """The learners, each behind the transforms. A default that cannot be fitted is left out."""
+    if not named:
+        head = as_head(response)
+        first, *others = _DEFAULT_LEARNERS
+        usable = (name for name in others if can_fit(as_learner(name), head))
+        named = [
+            first,
+            *(name for name in usable if not role_objection(as_learner(name), head, roles)),
+        ]
+    return [ts.pipeline(*transforms, name) if transforms else name for name in named]
+
+
+def _roles(pairs: list[str] | None) -> dict[str, list[str]]:
+    roles = {}
+    for pair in pairs or ():
+        role, _, columns = pair.partition("=")
+        if not columns:
+            raise ts.TimesiftError(f"--role takes ROLE=COLUMN, such as event=died, not {pair!r}.")
+        roles[role.strip()] = items(columns)
+    return roles
 
 
 def _sift(

@@ -171,4 +171,15 @@ def _swept_matrix(x: TimesiftMatrix, sweeps: list[_Sweep], fixed: str) -> Timesi
         x.take(np.zeros(count, int)),
         values=record.reshape(count, n_channels, n_bins).transpose(0, 2, 1),
         static=static if x.static_names else None,
+        roles={role: _held(values, count, fixed) for role, values in x.roles.items()},
     )
+
+
+def _held(values: Array, count: int, fixed: str) -> Array:
+    """A role such as the offset, held as the other columns are; a label at the commonest."""
+    if values.dtype.kind == "f":
+        typical = _HELD_AT[fixed](values, axis=0)
+    else:
+        labels, counts = np.unique(values, return_counts=True)
+        typical = labels[counts.argmax()]
+    return np.repeat([typical], count, axis=0)

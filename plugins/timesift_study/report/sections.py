@@ -20,6 +20,7 @@ from timesift_study.run.result import Run
 
 _MOST_SINGLE_BINS = 60
 _STRETCHES = 26
+_AVERAGES = {"binary": "prevalence", "class": "share"}
 _SHUFFLES = 5
 _TSS_REPLICATES = 50
 
@@ -50,6 +51,8 @@ def _ladder(run: Run) -> Iterator[Section]:
     if run.weights:
         table["ensemble weight"] = table["candidate"].map(run.weights)
     skipped = "".join(f" {name} was not fitted, as {why}." for name, why in run.skipped.items())
+    if run.ladder.scope == "all":
+        table = table.drop(columns="won")
     yield Section(
         "The ladder",
         "Every candidate was scored on the same held-out targets. The best of them is flattered by "
@@ -82,18 +85,22 @@ def _responses(run: Run) -> Iterator[Section]:
     else:
         scores = run.ladder.scores[run.choice]
         whose = f"that of {run.choice}"
-    average = "prevalence" if design.head.kind == "binary" else "mean"
-    winners = best_by_response(run.ladder)
     table = pd.DataFrame(
         {
             "response": design.y.variables,
             "surveyed": (~np.isnan(design.y.values)).sum(axis=0),
-            average: finite_mean(design.y.values, axis=0),
-            "folds scored": design.mask.sum(axis=1),
-            run.metric: finite_mean(scores, axis=1),
-            "best candidate": [str(arm.titled) if arm else "" for arm in winners],
+            _AVERAGES.get(design.head.kind, "mean"): finite_mean(design.y.values, axis=0),
         }
     )
+    if run.ladder.scope == "all":
+        title = "Each class" if design.y.classes else "Each response"
+        yield Section(title, f"{run.metric} reads them all at once.", table=table)
+        return
+    if run.ladder.scope == "cell":
+        table["folds scored"] = run.ladder.view.mask.sum(axis=1)
+    table[run.metric] = finite_mean(scores, axis=1)
+    winners = best_by_response(run.ladder)
+    table["best candidate"] = [str(arm.titled) if arm else "" for arm in winners]
     text = f"The score is {whose}. One response's score is noisy, and its best candidate more so."
     yield Section("Each response", text, table=table)
 
@@ -142,14 +149,14 @@ def _repairs(run: Run) -> Iterator[Section]:
         kinds = ", ".join(f"{kind} ({count})" for kind, count in counts.items())
         text = f"Noted in the record: {kinds}."
         table = repairs.drop(columns="n")
-    if unscorable := run.cells.unscorable:
+    if unscorable := run.unscorable:
         names = ", ".join(unscorable)
         text += f" No fold could score these responses, so they are in no figure: {names}."
     yield Section("What was repaired or left out", text, table=table)
 
 
 def _tss(run: Run) -> Iterator[Section]:
-    if run.estimate is None:
+    if run.estimate is None or run.ladder.scope != "cell":
         return
     scores = run.estimate.query("metric == 'tss' and arm == 'selected'")["score"].dropna()
     if scores.empty:

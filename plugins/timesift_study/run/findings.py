@@ -51,6 +51,12 @@ class Findings:
         return self.ladder.cells
 
     @property
+    def unscorable(self) -> list[str]:
+        """The responses that are in no score."""
+        view = self.ladder.view
+        return [name for name, cells in zip(view.variables, view.mask) if not cells.any()]
+
+    @property
     def metric(self) -> str:
         return self.ladder.metric
 

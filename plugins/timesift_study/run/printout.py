@@ -30,8 +30,13 @@ def _heading(run: Findings) -> str:
     if len(design.maps) > 1:
         folds += f" x {len(design.maps)}"
     targets = counted(len(design.y.units), "target")
-    responses = counted(len(design.y.variables), "response")
-    return f"timesift  {targets}, {responses}, {folds}, {run.metric}"
+    tested = np.any([each.tested for each in design.maps], axis=0)
+    if not tested.all():
+        targets += f" ({tested.sum()} tested)"
+    count = len(design.y.variables)
+    responses = f"{count} classes" if design.y.classes else counted(count, "response")
+    pooled = "pooled " if run.ladder.scope == "pooled" else ""
+    return f"timesift  {targets}, {responses}, {folds}, {pooled}{run.metric}"
 
 
 def _candidates(run: Findings, width: int) -> list[str]:
@@ -74,7 +79,7 @@ def _on_every_target(run: Findings) -> list[str]:
             if weight >= _LEAST_WEIGHT_SHOWN
         )
         lines.append(f"weights on every target  {shown}")
-    if unscorable := run.cells.unscorable:
+    if unscorable := run.unscorable:
         lines.append(
             f"no fold can score {counted(len(unscorable), 'response')}: {listed(unscorable, 20)}"
         )

@@ -1,0 +1,42 @@
+"""The fold scheme that the options of `timesift run` stand for."""
+
+from pathlib import Path
+
+import timesift_core as ts
+from timesift_core.contracts import FoldsLike, settings_of
+from timesift_core.registry import as_fold_scheme, parse_plugin
+
+_USUAL_FOLDS = 5
+
+
+def resampling_of(
+    named: str | None, folds: int | None, group: str | None, coords: bool, buffer: float
+) -> FoldsLike:
+    """A fold map from a file, or a scheme with its settings. A scheme takes the run's seed."""
+    if buffer and not coords:
+        raise ts.TimesiftError("--buffer needs --coords.")
+    given = {"v": folds, "group": group, "buffer": buffer or None}
+    settings = {name: value for name, value in given.items() if value is not None}
+    if named is None:
+        if group and coords:
+            raise ts.TimesiftError("--group and --coords each set the folds. Give one of them.")
+        scheme = "grouped_cv" if group else "cv"
+        return _spelt("spatial_cv" if coords else scheme, {"v": _USUAL_FOLDS, **settings})
+    if Path(named).is_file():
+        if settings:
+            raise ts.TimesiftError("A fold map sets the folds. Drop --folds, --group and --buffer.")
+        return ts.read_folds(named)
+    scheme, own = parse_plugin(named)
+    known = settings_of(as_fold_scheme(named))
+    for setting in settings:
+        option = "--folds" if setting == "v" else f"--{setting}"
+        if setting in own:
+            raise ts.TimesiftError(f"--resampling and {option} both set {setting}. Drop one.")
+        if setting not in known:
+            raise ts.TimesiftError(f"{option} does not apply to {scheme}. Drop it.")
+    return _spelt(scheme, {**own, **settings})
+
+
+def _spelt(scheme: str, settings: dict[str, object]) -> str:
+    pairs = ",".join(f"{name}={value!r}" for name, value in settings.items())
+    return f"{scheme}:{pairs}" if pairs else scheme
