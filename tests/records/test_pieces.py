@@ -148,3 +148,48 @@ def test_a_wide_table_in_pieces_takes_its_date_order_from_all_its_files(tmp_path
     monkeypatch.setattr(pieces, "IN_MEMORY_CELLS", 100)
     truth = table["temp"].to_numpy().reshape(3, 36, 24).mean(axis=2)
     assert_allclose(ts.grain_matrix(tmp_path).values[..., 0], truth)
+
+
+def write_days(folder, values_by_logger):
+    """A file for each logger, with one reading on each of two days."""
+    for name, values in values_by_logger.items():
+        table = pd.DataFrame({"id": name, "time": ["2021-03-01", "2021-03-02"], "temp": values})
+        table.to_csv(folder / f"{name}.csv", sep=";", index=False)
+
+
+@pytest.fixture(params=[0, 10**6], ids=["in pieces", "whole"])
+def either_way(request, monkeypatch):
+    monkeypatch.setattr(pieces, "IN_MEMORY_CELLS", request.param)
+
+
+@pytest.mark.usefixtures("either_way")
+def test_one_logger_settles_the_decimal_comma_for_all(tmp_path):
+    write_days(tmp_path, {"a": ["8,126", "7,250"], "b": ["0,125", "1.200,5"], "c": ["3", "4"]})
+    x = ts.grain_matrix(tmp_path, "id", "time", "temp", "day")
+    assert_allclose(x.values[..., 0], [[8.126, 7.25], [0.125, 1200.5], [3, 4]])
+
+
+@pytest.mark.usefixtures("either_way")
+@pytest.mark.parametrize(
+    ("other", "message"),
+    [(["1.5", "2.5"], "'8,126' is not a number"), (["1,500", "2"], "decimals or thousands")],
+)
+def test_decimal_marks_that_are_in_doubt_across_files_are_refused(tmp_path, other, message):
+    write_days(tmp_path, {"a": ["8,126", "7"], "b": other, "c": ["3", "4"]})
+    with pytest.raises(ts.TimesiftError, match=message):
+        ts.grain_matrix(tmp_path, "id", "time", "temp", "day")
+
+
+@pytest.mark.usefixtures("either_way")
+def test_the_decimal_marks_of_spare_loggers_stop_nothing(tmp_path):
+    write_days(tmp_path, {"a": ["8,5", "7"], "b": ["1.5", "2"], "c": ["3,5", "4"]})
+    _, matrices = outcome(tmp_path, pd.DataFrame({"id": ["a"]}), "temp", Rules(gaps="fill"))
+    assert_allclose(matrices["day"].values[..., 0], [[8.5, 7]])
+
+
+@pytest.mark.usefixtures("either_way")
+def test_files_may_differ_in_the_letter_case_of_their_columns(tmp_path):
+    write_days(tmp_path, {"a": [1, 2], "b": [3, 4]})
+    (tmp_path / "c.csv").write_text("ID;Time;Temp\nc;2021-03-01;5\nc;2021-03-02;6\n")
+    x = ts.grain_matrix(tmp_path, "id", "time", "temp", "day")
+    assert_allclose(x.values[..., 0], [[1, 2], [3, 4], [5, 6]])

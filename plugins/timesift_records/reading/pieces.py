@@ -12,11 +12,20 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from timesift_core.data import Column, TimesiftError, column, factorise_ids
+from timesift_core.data import (
+    Array,
+    Column,
+    TimesiftError,
+    column,
+    column_name,
+    factorise_ids,
+    has_column,
+)
 from timesift_records.files.dates import as_times, telling_times
 from timesift_records.files.tables import RecordLike
 from timesift_records.reading.batches import batches_of, joined
 from timesift_records.reading.columns import Outline, Roles, SensorsLike, id_column, time_column
+from timesift_records.reading.decimal_marks import DecimalMarks, with_points
 from timesift_records.reading.rules import Rules
 from timesift_records.reading.scratch import InMemory, OnDisk, Scratch
 from timesift_records.reading.wide_tables import lengthened
@@ -73,7 +82,7 @@ def read_pieces(
     rules: Rules,
     wanted: Collection[str] | None,
 ) -> Pieces:
-    rest = batches_of(data, rules)
+    rest = _named_alike(batches_of(data, rules))
     first, whole = _first_rows(rest)
     scratch = InMemory() if whole else OnDisk()
     time_name = time_column(first, time)
@@ -97,6 +106,20 @@ def read_pieces(
     return Pieces(dealer.tables(roles), roles, dealer.clock, dealer.spare_clock, scratch)
 
 
+def _named_alike(batches: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
+    """Each column under the first spelling of its name, so that `ID` continues `id`."""
+    known: list[Hashable] = []
+    for batch in batches:
+        new = batch.columns[~batch.columns.isin(known)]
+        if new.empty:
+            yield batch
+            continue
+        absent = pd.DataFrame(columns=[name for name in known if name not in batch.columns])
+        renamed = {name: column_name(absent, name) for name in new if has_column(absent, name)}
+        known.extend(name for name in new if name not in renamed)
+        yield batch.rename(columns=renamed) if renamed else batch
+
+
 def _first_rows(batches: Iterator[pd.DataFrame]) -> tuple[pd.DataFrame, bool]:
     """As many batches as fit in memory comfortably, and whether those are all there are."""
     taken = []
@@ -115,6 +138,8 @@ class _Dealer:
     wanted: Collection[str] | None
     clock: Clock
     spare_clock: Clock
+    marks: DecimalMarks = attrs.Factory(DecimalMarks)
+    spare_marks: DecimalMarks = attrs.Factory(DecimalMarks)
     numbers: set[int] = attrs.Factory(set)
 
     def put(self, number: int, rows: pd.DataFrame) -> None:
@@ -124,10 +149,13 @@ class _Dealer:
     def deal(self, batch: pd.DataFrame, id: Hashable, time: Hashable) -> None:
         """Send each row to its unit's piece."""
         codes, names = factorise_ids(column(batch, id))
-        spare = np.array([not (self.wanted is None or name in self.wanted) for name in names], bool)
+        spare = self._are_spare(names)[codes]
         times = column(batch, time)
-        self.clock.note(times[~spare[codes]] if spare.any() else times)
-        self.spare_clock.note(times[spare[codes]])
+        self.clock.note(times[~spare] if spare.any() else times)
+        self.spare_clock.note(times[spare])
+        for name in batch.columns.drop([id, time]):
+            self.marks.note(batch[name], ~spare)
+            self.spare_marks.note(batch[name], spare)
         piece = np.array([zlib.crc32(name.encode()) % _PIECES for name in names], np.uint8)[codes]
         by_piece = np.split(piece.argsort(kind="stable"), np.bincount(piece).cumsum())
         for number, rows in enumerate(by_piece):
@@ -135,9 +163,32 @@ class _Dealer:
                 self.put(number, batch.take(rows))
 
     def tables(self, roles: Roles) -> Iterator[pd.DataFrame]:
+        self.marks.check(roles.sensors)
+        try:
+            self.spare_marks.check(roles.sensors)
+            spares_are_sound = True
+        except TimesiftError:
+            spares_are_sound = False
         for number in sorted(self.numbers):
             table = joined(self.scratch.take(f"piece{number}"))
             if table.empty:
                 raise TimesiftError("The table of readings has no rows.")
             absent = [name for name in roles.sensors if name not in table.columns]
-            yield table.reindex(columns=[*table.columns, *absent]) if absent else table
+            if absent:
+                table = table.reindex(columns=[*table.columns, *absent])
+            if not spares_are_sound:
+                self._blank_spares(table, roles)
+            for name in roles.sensors:
+                if self.marks.has_commas(name) or self.spare_marks.has_commas(name):
+                    table[name] = with_points(table[name])
+            yield table
+
+    def _are_spare(self, names: Iterable[str]) -> Array:
+        return np.array([not (self.wanted is None or name in self.wanted) for name in names], bool)
+
+    def _blank_spares(self, table: pd.DataFrame, roles: Roles) -> None:
+        """Loggers with no plot stop nothing, but fill no gaps if their numbers are in doubt."""
+        codes, names = factorise_ids(column(table, roles.id))
+        spare = self._are_spare(names)[codes]
+        for name in roles.sensors:
+            table[name] = table[name].mask(spare)
