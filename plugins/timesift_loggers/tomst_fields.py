@@ -127,11 +127,20 @@ def _days(export: Export, dates: pa.Array, date_order: str | None) -> ts.Array:
     texts = runs.values.cast(pa.string())
     if (undated := pc.index(pc.match_substring_regex(texts, _DATE), False).as_py()) >= 0:
         raise export.damaged(run_starts[undated])
-    # Dates with dots come from locales that put the day first.
-    if date_order is None and re.match(_DOTTED_DATE, texts[0].as_py()):
+    if date_order is None and _is_day_first(texts):
         texts = pc.replace_substring_regex(texts, _DOTTED_DATE, r"\3-\2-\1")
     written = texts.to_pandas().rename("time")
     written.index = run_starts
     written.attrs["file"] = export.path.name
-    days = ts.as_times(written, date_order, unbroken=True)
+    try:
+        days = ts.as_times(written, date_order, unbroken=True)
+    except ts.TimesiftError as error:
+        raise export.by_line(error) from None
     return np.repeat(days.to_numpy("M8[us]"), run_lengths)
+
+
+def _is_day_first(dates: pa.Array) -> bool:
+    """Dots come from locales that put the day first, unless a spreadsheet respelt some dates."""
+    if not re.match(_DOTTED_DATE, dates[0].as_py()):
+        return False
+    return bool(pc.all(pc.match_substring_regex(dates, rf"{_DOTTED_DATE}|^\d{{4}}")).as_py())

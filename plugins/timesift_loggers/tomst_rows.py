@@ -18,6 +18,12 @@ _FIELDS = ("index", "time", "zone", "T1", "T2", "T3", "moisture", "device", "fla
 _KEPT = pa.schema(dict.fromkeys(("time", "T1", "T2", "T3", "moisture"), pa.string()))
 # Read only to show that each row ends where it should.
 _ENDING = pa.schema({"flag": pa.int32(), "surplus": pa.string()})
+# Read only where something stands past the flag.
+_LONG_ENDING = pa.schema({"device": pa.uint8(), "surplus": pa.float64(), "rest": pa.string()})
+# A row that gained a field exceeds these: moisture moves to the device, and the device to the flag.
+_MAX_DEVICE = 255
+_MAX_FLAG = 9
+_END_MARKS = "\0\x1a"  # NUL and Ctrl-Z, with which some programs end a file
 _WHOLE = re.compile(r"-?\d+([.,]0+|[.,]\d+[eE]\+?\d+)?")
 _DATE = re.compile(r"\d+[-./]\d+[-./]\d+")
 
@@ -43,23 +49,38 @@ class Export:
             "time, zone, three temperatures, moisture, device and flag. Mend or delete that line."
         )
 
+    def by_line(self, error: ts.TimesiftError) -> ts.TimesiftError:
+        """An error about a column of `fields`, with the file's line in place of the row."""
+
+        def line(row: re.Match[str]) -> str:
+            number, _, _ = next(islice(self._filled_lines(), int(row[1]) - 1, None))
+            return f"line {number}:"
+
+        return ts.TimesiftError(re.sub(r"data row (\d+):", line, str(error), count=1))
+
     def _regular_fields(self) -> pa.Table | None:
-        """The quick way, for rows of one length that all end at their flag. Otherwise None."""
-        data = self.path.read_bytes()
+        """The quick way, for rows of one length with their fields in place. Otherwise None."""
+        data = self.path.read_bytes().rstrip(_END_MARKS.encode())
         try:
-            table = self._split(data)
+            table = self._split(data, pa.unify_schemas([_KEPT, _ENDING]))
+            if table["flag"].null_count:
+                return None
+            if pc.max(table["surplus"]).as_py() and not self._has_tenth_number(data, table):
+                return None
         except pa.ArrowInvalid:
-            return None
-        if table["flag"].null_count or pc.max(table["surplus"]).as_py():
             return None
         # A quote that is left open swallows the lines after it.
         if b'"' in data and len(table) != sum(map(bool, data.splitlines()[self.title_lines :])):
             return None
         return table.select(_KEPT.names)
 
-    def _split(self, data: bytes) -> pa.Table:
-        schema = pa.unify_schemas([_KEPT, _ENDING])
-        positions = (*_FIELDS, "surplus")
+    def _has_tenth_number(self, data: bytes, table: pa.Table) -> bool:
+        """Whether each row has a device and a flag in their places, and then one number."""
+        ending = self._split(data, _LONG_ENDING)
+        return pc.max(table["flag"]).as_py() <= _MAX_FLAG and not pc.max(ending["rest"]).as_py()
+
+    def _split(self, data: bytes, schema: pa.Schema) -> pa.Table:
+        positions = (*_FIELDS, "surplus", "rest")
         types = {f"f{positions.index(field.name)}": field.type for field in schema}
         reading = arrow_csv.ReadOptions(
             skip_rows=self.title_lines,
@@ -92,18 +113,28 @@ class Export:
         """The number, the text and the cells of each line under the title that is not blank."""
         lines = text_of(self.path).split("\n")[self.title_lines :]
         for number, line in enumerate(lines, self.title_lines + 1):
-            cells = next(csv.reader([line], delimiter=self.separator, skipinitialspace=True))
+            row = line.strip(_END_MARKS)
+            cells = next(csv.reader([row], delimiter=self.separator, skipinitialspace=True))
             if "".join(cells).strip():
                 yield number, line, cells
 
 
 def _is_in_place(cells: list[str]) -> bool:
-    """Whether a row ends at its flag, as it does unless it has lost or gained a field."""
+    """Whether a row's flag is its ninth field, as it is unless the row lost or gained one."""
     if len(cells) < len(_FIELDS):
         return False
     cells = [cell.strip() for cell in cells]
-    _index, _time, _zone, *readings, flag = cells[: len(_FIELDS)]
-    if any(readings) and not _WHOLE.fullmatch(flag):
+    _index, _time, _zone, *readings, device, flag = cells[: len(_FIELDS)]
+    if any([*readings, device]) and not _WHOLE.fullmatch(flag):
         return False
-    # Past the flag may stand a remark, but not a field that was pushed there, or the next row.
-    return not any(_WHOLE.fullmatch(cell) or _DATE.match(cell) for cell in cells[len(_FIELDS) :])
+    surplus = cells[len(_FIELDS) :]
+    if any(map(_DATE.match, surplus)):  # the next row
+        return False
+    if _is_up_to(device, _MAX_DEVICE) and _is_up_to(flag, _MAX_FLAG):
+        surplus = surplus[1:]
+    # Past the flag may stand a remark, but not a field that was pushed there.
+    return not any(map(_WHOLE.fullmatch, surplus))
+
+
+def _is_up_to(cell: str, limit: int) -> bool:
+    return cell.isdecimal() and float(cell) <= limit

@@ -49,6 +49,12 @@ SAVED_AS = {
     "empty rows": TEXT.replace("\n", "\n;;;;;;;;\n \n\n"),
     "trailing separators": TEXT.replace("\n", ";;\n"),
     "one trailing separator": TEXT.replace("\n", ";\n", 1),
+    "a tenth number": TEXT.replace("\n", ";0\n"),
+    "a tenth number in one row": TEXT.replace("\n", ";17\n", 1),
+    "Ctrl-Z at the end": TEXT + "\x1a",
+    "a line of Ctrl-Z": TEXT + "\x1a\r\n",
+    "NULs at the end": TEXT + "\0" * 20,
+    "a line of NULs": TEXT + "\0" * 20 + "\n",
     "a remark": f"{ROWS[0]};\n{ROWS[1]};dug up by a boar\n{ROWS[2]};\n",
     "a quote left open": TEXT.replace("\n1;", '\n"1";').replace("202;0\n", '202;0;"wet\n', 1),
     "exponents": TEXT.replace("1.125", "1.125E+00").replace("1551", "1,551e3"),
@@ -169,3 +175,56 @@ def test_tomst_rows_read_as_they_were_written(tmp_path, clock, style):
 def test_a_plain_table_named_by_its_date_is_no_tomst_file(read):
     with pytest.raises(ts.TimesiftError, match="plain table"):
         read(f"plot;time;depth;a;b;c;d;e;f\n{TEXT}", "data_20240115.csv")
+
+
+def rows_on(dates):
+    return "".join(f"{at};{date} 12:00;4;1.5;2;3;1551;202;0\n" for at, date in enumerate(dates))
+
+
+def days_of(table):
+    return table["time"].dt.strftime("%Y-%m-%d").tolist()
+
+
+@pytest.mark.parametrize(
+    ("dates", "line"),
+    [
+        (["06/11/2021", "06/12/2021", "13.06.2021"], 3),
+        (["30.06.2021", "07/01/2021", "07/02/2021"], 4),
+        (["6/11/21", "6/12/21", "13/06/2021"], 3),
+    ],
+)
+def test_dates_that_a_spreadsheet_half_converted_are_refused(read, dates, line):
+    with pytest.raises(ts.TimesiftError, match=rf"_0\.csv, line {line}: .*original file"):
+        read("Ridge\n\n" + rows_on(dates))
+
+
+def test_mixed_spellings_are_read_if_their_order_is_given_or_shown(read):
+    given = read(rows_on(["12/06/2021", "13.06.2021"]), date_order="dmy")
+    assert days_of(given) == ["2021-06-12", "2021-06-13"]
+    shown = read(rows_on(["12/06/2021", "13/06/2021", "14.06.2021"]))
+    assert days_of(shown) == ["2021-06-12", "2021-06-13", "2021-06-14"]
+
+
+@pytest.mark.parametrize("spelling", ["%d/%m/%Y", "%m/%d/%Y"])
+@pytest.mark.parametrize(
+    "days",
+    [
+        ["2021-01-01", "2021-12-01", "2021-12-02"],
+        ["2020-07-01", "2021-01-07", "2021-01-08"],
+        ["2021-03-01", "2021-03-05"],
+    ],
+)
+def test_the_date_order_is_that_of_most_one_day_steps_then_of_the_shorter_span(
+    read, days, spelling
+):
+    assert days_of(read(rows_on(pd.to_datetime(days).strftime(spelling)))) == days
+
+
+def test_dates_that_run_as_well_in_either_order_are_refused(read):
+    with pytest.raises(ts.TimesiftError, match=r"line 1: .*date_order"):
+        read(rows_on(["01/02/2021", "02/01/2021"]))
+
+
+def test_a_column_gained_before_the_sensors_is_no_tenth_field(read):
+    with pytest.raises(ts.TimesiftError, match="line 1:"):
+        read(TEXT.replace(";4;1", ";4;7;1"))

@@ -14,7 +14,7 @@ DATE_ORDERS = ("ymd", "dmy", "mdy")
 _MONTHS = {name.lower(): str(at) for at, name in enumerate(calendar.month_abbr) if name}
 _DATE = (
     r"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? +)?"
-    r"(?P<first>\d{1,4}|[a-z]{3,9})[-./, ]+(?P<middle>\d{1,2}|[a-z]{3,9})"
+    r"(?P<first>\d{1,4}|[a-z]{3,9})(?P<mark>[-./, ])[-./, ]*(?P<middle>\d{1,2}|[a-z]{3,9})"
     r"[-./, ]+(?P<last>\d{1,4})\.?"
     r"(?:[t, ]+(?P<hour>\d{1,2})(?:[:.](?P<minute>\d\d))?(?:[:.](?P<second>\d\d(?:\.\d+)?))?)?"
     r" *(?P<half>[ap])?(?:\.?m\.?)?"
@@ -35,8 +35,8 @@ def as_times(
     Args:
         values: Times, or their text.
         date_order: "ymd", "dmy" or "mdy", for dates that can be read in more than one.
-        unbroken: The values come from one running logger, so a reading of them that leaps
-            by months at midnight is wrong.
+        unbroken: The values come from one running logger, so the order in which most days
+            follow one another is taken, or else the one with a far shorter span.
 
     Returns:
         The times, zoned if the column states offsets.
@@ -121,7 +121,10 @@ def _parse(
             "seconds since 1970 or as a spreadsheet's day count; format the column as dates.",
         )
     parts = {field.name: pc.struct_field(found, field.name).to_pandas() for field in found.type}
-    days = _one_reading(_days_by_order(parts, date_order), unbroken, refuse)
+    readings = _days_by_order(parts, date_order)
+    if date_order is None:
+        _refuse_mixed_spellings(parts, readings, refuse)
+    days = _one_reading(readings, unbroken, refuse)
     seconds = _seconds_into_day(parts, refuse)
     zoned = ((parts["utc"] != "") | (parts["hours"] != "")).to_numpy()
     if zoned.any() and not zoned.all():
@@ -175,12 +178,35 @@ def _days_by_order(parts: dict[str, Column], date_order: str | None) -> dict[str
     return readings
 
 
+def _refuse_mixed_spellings(
+    parts: dict[str, Column], readings: dict[str, Array], refuse: _Refuse
+) -> None:
+    """13.06.2021 says nothing about 06/01/2021, which a spreadsheet may have turned round."""
+    fits_dmy = ~np.isnat(readings["dmy"])
+    fits_mdy = ~np.isnat(readings["mdy"])
+    ambiguous = fits_dmy & fits_mdy & (readings["dmy"] != readings["mdy"])
+    telling = fits_dmy != fits_mdy
+    has_century = parts["last"].str.len().to_numpy(int) > 2
+    spelling = 2 * pd.factorize(parts["mark"])[0] + has_century
+    unsettled = ambiguous & ~np.isin(spelling, spelling[telling])
+    if unsettled.any() and np.ptp(spelling[ambiguous | telling]) > 0:
+        raise refuse(
+            unsettled,
+            "could be more than one day, as other dates are spelt another way. A spreadsheet may "
+            "have swapped day and month. Use the original file, or write all like 2021-09-30. "
+            "If all have the same order, set date_order.",
+        )
+
+
 def _one_reading(readings: dict[str, Array], unbroken: bool, refuse: _Refuse) -> Array:
     """The days in the one order that fits every row."""
     fitting = {order: days for order, days in readings.items() if not np.isnat(days).any()}
     if not fitting:
         order = min(readings, key=lambda each: np.isnat(readings[each]).sum())
         raise refuse(np.isnat(readings[order]), f"is no date in the order {order}. Correct it.")
+    if unbroken:
+        steps = {order: _one_day_steps(days) for order, days in fitting.items()}
+        fitting = {order: fitting[order] for order in steps if steps[order] == max(steps.values())}
     spans = {order: int(np.ptp(days.astype(int))) for order, days in fitting.items()}
     likely = {
         order: days
@@ -193,3 +219,7 @@ def _one_reading(readings: dict[str, Array], unbroken: bool, refuse: _Refuse) ->
             options = " or ".join(f"date_order={order!r}" for order in likely)
             raise refuse(differs, f"could be more than one day. Set {options}.")
     return np.asarray(days)
+
+
+def _one_day_steps(days: Array) -> int:
+    return int(np.count_nonzero(np.diff(np.unique(days.astype(int))) == 1))
