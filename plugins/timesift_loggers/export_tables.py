@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping
 from itertools import zip_longest
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 import timesift_core as ts
@@ -39,6 +38,8 @@ def readings_table(
     serial: str, times: pd.DatetimeIndex, sensors: Mapping[str, ts.Array]
 ) -> pd.DataFrame:
     """What a reader returns: `id`, `time` and a column per sensor."""
+    import pyarrow as pa
+
     # Quicker than handing pandas the one string to repeat.
-    ids = pd.Series([serial]).array.take(np.zeros(len(times), int))
+    ids = pa.repeat(pa.scalar(serial, pa.large_string()), len(times)).to_pandas().array
     return pd.DataFrame({"id": ids, "time": times, **sensors}, copy=False)

@@ -21,6 +21,7 @@ _THOUSANDS = "^([1-9]\\d?)[,.' \u00a0\u202f\u2019](\\d{3})(?:[.,]0+)?$"
 _DATE = r"^\d+[-./]\w+[-./]\d+"
 _CLOCK = r"(?:[ T]\d\d?:\d\d.*)?"  # some files leave it out at midnight
 _DATE_AND_CLOCK = r'^[" ]*(?P<date>[^ T"]*)(?P<clock>.*?)[" ]*$'
+_UTC_TIMES = pd.DatetimeTZDtype("us", "UTC")
 _DOTTED_DATE = r"^(\d\d)\.(\d\d)\.(\d{4})$"
 
 
@@ -36,13 +37,20 @@ def sensors_of(export: Export, fields: pa.Table) -> dict[str, ts.Array]:
 
 def times_of(export: Export, fields: pa.Table, date_order: str | None) -> pd.DatetimeIndex:
     """Each row's time. No two are alike, but their dates and their clocks repeat."""
-    dates, clocks = _dates_and_clocks(fields["time"].combine_chunks())
+    dates, clocks = _dates_and_clocks(_unchunked(fields["time"]))
     since_midnight = _convert(export, clocks, _since_midnight)
-    return pd.DatetimeIndex(_days(export, dates, date_order) + since_midnight, tz="UTC")
+    # As integers, since numpy's sum of datetimes tests each for NaT, and pandas would copy it.
+    instants = _days(export, dates, date_order).view(np.int64) + since_midnight.view(np.int64)
+    return pd.DatetimeIndex(instants, dtype=_UTC_TIMES, copy=False)
 
 
 def _distinct(column: pa.ChunkedArray) -> pa.DictionaryArray:
-    return column.dictionary_encode().combine_chunks()
+    return _unchunked(column).dictionary_encode()
+
+
+def _unchunked(column: pa.ChunkedArray) -> pa.Array:
+    """`combine_chunks` alone would copy a lone chunk."""
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
 
 
 def _convert(
@@ -129,8 +137,7 @@ def _days(export: Export, dates: pa.Array, date_order: str | None) -> ts.Array:
         raise export.damaged(run_starts[undated])
     if date_order is None and _is_day_first(texts):
         texts = pc.replace_substring_regex(texts, _DOTTED_DATE, r"\3-\2-\1")
-    written = texts.to_pandas().rename("time")
-    written.index = run_starts
+    written = pd.Series(pd.arrays.ArrowExtensionArray(texts), run_starts, name="time")
     written.attrs["file"] = export.path.name
     try:
         days = ts.as_times(written, date_order, unbroken=True)

@@ -3,8 +3,9 @@
 import csv
 import datetime
 import os
+from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -34,6 +35,8 @@ PlotsLike: TypeAlias = Mapping[Any, Any] | TableLike
 """Plot by serial: a mapping, or a table with `serial` and one more column."""
 
 MAX_EXPORT_BYTES = 1 << 30
+_WORKERS = min(8, os.cpu_count() or 1)
+_UTC_TIMES = pd.DatetimeTZDtype("us", "UTC")
 _PARSING_ERRORS = (ValueError, LookupError, OverflowError, EOFError, StopIteration, csv.Error)
 
 
@@ -87,7 +90,8 @@ def logger_frames(
             frame = _read_export(path, matched[path], date_order)
         except NoReadings:
             return None
-        frame["time"] = _in_utc(frame, zone, path)
+        if frame["time"].dtype != _UTC_TIMES:
+            frame["time"] = _in_utc(frame, zone, path)
         if names:
             serials = frame["id"].unique()
             frame["id"] = frame["id"].replace(
@@ -117,12 +121,15 @@ def logger_frames(
 def _read_ahead(
     read: Callable[[Path], pd.DataFrame | None], paths: Sequence[Path]
 ) -> Iterator[pd.DataFrame | None]:
-    """In order, and a handful at a time, so that few frames wait in memory for a slow consumer."""
-    workers = min(8, os.cpu_count() or 1)
-    handful = 4 * workers
-    with ThreadPoolExecutor(workers) as pool:
-        for first in range(0, len(paths), handful):
-            yield from pool.map(read, paths[first : first + handful])
+    """In order, and only a handful ahead, so that few frames wait in memory for a slow consumer."""
+    ahead: deque[Future[pd.DataFrame | None]] = deque()
+    with ThreadPoolExecutor(_WORKERS) as pool:
+        for path in paths:
+            ahead.append(pool.submit(read, path))
+            if len(ahead) > 4 * _WORKERS:
+                yield ahead.popleft().result()
+        while ahead:
+            yield ahead.popleft().result()
 
 
 def _read_export(path: Path, reader: Reader, date_order: str | None) -> pd.DataFrame:
