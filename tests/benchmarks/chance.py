@@ -21,7 +21,7 @@ SCHEMES = {
 LEARNERS = {
     "elasticnet": "elasticnet",
     "tree": "tree",
-    "forest": ts.forest(n_trees=50),
+    "forest": ts.forest(trees=50),
     "neighbours": KNeighborsClassifier(),
 }
 
