@@ -36,6 +36,7 @@ from .contracts.fold_scheme import FoldScheme, Splits, Targets
 from .contracts.head import CANONICAL, Head, activate, intercept_for, link
 from .contracts.hooks import hookimpl
 from .contracts.learner import (
+    ANY_KIND,
     ANY_LOSS,
     BaseLearner,
     Learner,
@@ -86,6 +87,7 @@ from .registry.registering import (
 )
 
 __all__ = [
+    "ANY_KIND",
     "ANY_LOSS",
     "CANONICAL",
     "CONTRACT",

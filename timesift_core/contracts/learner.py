@@ -101,6 +101,8 @@ class Training:
         return learner_splits(self.response, self.folds, v, self.seed)
 
 
+ANY_KIND = ("any",)
+"""As a learner's `kinds`: it follows `head.cost`, whatever the predictions stand for."""
 ANY_LOSS = ("any",)
 """As a learner's `losses`: it predicts the mean whatever the loss, or follows `head.cost`."""
 FINEST = "finest"
@@ -180,7 +182,7 @@ class Learner(Storing, Protocol):
 
 def can_fit(learner: Learner, head: Head) -> bool:
     """Whether the learner declares the head's kind and its loss."""
-    if head.kind not in learner.kinds:
+    if head.kind not in learner.kinds and learner.kinds != ANY_KIND:
         return False
     own_kind = head.kind not in Learner.kinds and learner.losses == Learner.losses
     return own_kind or head.loss in learner.losses or learner.losses == ANY_LOSS
