@@ -1,24 +1,16 @@
-"""The network learners and their fitted model, neither of which imports torch."""
+"""The shipped networks' settings. torch is imported only when one is built."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import attrs
 
 import timesift_core as ts
-from timesift_torch.blueprint import Blueprint
+from timesift_torch.blueprint import Shape
+from timesift_torch.network_learner import NetworkLearner
 
-
-@attrs.frozen(eq=False)
-class Network(Blueprint):
-    """A trained network as plain arrays."""
-
-    tensors: list[ts.Array] = attrs.Factory(list)
-
-    def predict(self, x: ts.TimesiftMatrix) -> ts.Array:
-        from timesift_torch.training import outputs
-
-        eta = self.origin + self.unit * outputs(self, self.tensors, x)
-        return ts.activate(self.activation, eta)
+if TYPE_CHECKING:
+    from torch import nn
 
 
 def _widths(given: int | Sequence[int]) -> tuple[int, ...]:
@@ -28,55 +20,29 @@ def _widths(given: int | Sequence[int]) -> tuple[int, ...]:
     return widths
 
 
-@attrs.frozen(kw_only=True)
-class _NetworkLearner(ts.BaseLearner):
-    """The settings that are not None replace those of the run's `train_control`."""
-
-    needs = ("torch",)
-    multi = "joint"
-    weighted = True
-    masks_missing = True
-    model = Network
+@attrs.frozen(kw_only=True, slots=False)
+class _WithDropout(ts.BaseLearner):
+    """As the last base, it puts `dropout` before the training settings in an arm's label."""
 
     dropout: float = ts.setting(0.3, 0, 0.95)
-    epochs: int | None = None
-    batch_size: int | None = None
-    learning_rate: float | None = None
-    weight_decay: float | None = None
-    val_frac: float | None = None
-    early_stopping: int | None = None
-    swa: bool | None = None
-    device: str | None = None
-
-    def __attrs_post_init__(self) -> None:
-        self._control(ts.TrainControl())  # refuses a bad setting now, not in the first fit
-
-    def _control(self, base: ts.TrainControl) -> ts.TrainControl:
-        own = {name: getattr(self, name) for name in attrs.fields_dict(ts.TrainControl)}
-        given = {name: value for name, value in own.items() if value is not None}
-        return attrs.evolve(base, **given)
-
-    def fit(self, task: ts.Training) -> Network:
-        from timesift_torch.training import train
-
-        shared = {*attrs.fields_dict(ts.TrainControl), "data"}
-        shape = {key: value for key, value in attrs.asdict(self).items() if key not in shared}
-        blueprint = Blueprint.for_task(task, self.name, shape)
-        tensors = train(blueprint, task, self._control(task.control))
-        return Network(**attrs.asdict(blueprint, recurse=False), tensors=tensors)
 
 
 @attrs.frozen(kw_only=True)
-class mlp(_NetworkLearner):
+class mlp(NetworkLearner, _WithDropout):
     """A perceptron on the flattened record, with a hidden layer of each width in `hidden`."""
 
     name = "mlp"
 
     hidden: tuple[int, ...] = attrs.field(default=(512, 256), converter=_widths)
 
+    def build(self, shape: Shape) -> "nn.Module":
+        from timesift_torch.architectures import MLP
+
+        return MLP(shape, self.hidden, self.dropout)
+
 
 @attrs.frozen(kw_only=True)
-class cnn(_NetworkLearner):
+class cnn(NetworkLearner, _WithDropout):
     """Convolutions along time, averaged at the end. Bind `calendar_channels` to tell it when."""
 
     name = "cnn"
@@ -84,6 +50,11 @@ class cnn(_NetworkLearner):
 
     channels: tuple[int, ...] = attrs.field(default=(16, 32, 64, 128), converter=_widths)
     kernel: int = ts.setting(7, among=range(1, 100, 2))
+
+    def build(self, shape: Shape) -> "nn.Module":
+        from timesift_torch.architectures import CNN
+
+        return CNN(shape, self.channels, self.kernel, self.dropout)
 
 
 @attrs.frozen(kw_only=True)
@@ -95,3 +66,10 @@ class rescnn(cnn):
     channels: tuple[int, ...] = attrs.field(default=(32, 64, 128, 256), converter=_widths)
     dilations: tuple[int, ...] = attrs.field(default=(1, 2, 4, 8), converter=_widths)
     blocks_per_stage: int = ts.setting(2, 1)
+
+    def build(self, shape: Shape) -> "nn.Module":
+        from timesift_torch.architectures import ResCNN
+
+        return ResCNN(
+            shape, self.channels, self.dilations, self.blocks_per_stage, self.kernel, self.dropout
+        )

@@ -1,5 +1,9 @@
 """The neural learners."""
 
+import json
+from pathlib import Path
+
+import attrs
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,17 +11,19 @@ import torch
 from numpy.testing import assert_allclose, assert_array_equal
 
 import timesift_core as ts
-from timesift_torch.architectures import Layers
+from timesift_torch.architectures import Convolution
 
+STORED = Path(__file__).parent / "stored"
 QUICK = ts.train_control(epochs=4, device="cpu")
 
 
 @pytest.mark.parametrize(("length", "dilation"), [(20, 1), (6, 4), (6, 8)])
 def test_trimmed_convolutions_equal_torchs_own(length, dilation):
-    layers = Layers([], torch.Generator().manual_seed(0))
-    record = torch.randn(5, 3, 1, length, generator=layers.generator)
-    ours = layers.convolve(record, 4, 7, dilation)
-    kept = layers.tensors[0][:, :, 0]
+    torch.manual_seed(0)
+    layer = Convolution(3, 4, length, 7, dilation).eval()
+    record = torch.randn(5, 3, 1, length)
+    ours = layer(record)
+    kept = layer.weight[:, :, 0]
     whole = torch.nn.functional.pad(kept, [(7 - kept.shape[-1]) // 2] * 2, value=9.0)
     theirs = torch.nn.functional.conv1d(record[:, :, 0], whole, padding="same", dilation=dilation)
     assert torch.allclose(ours[:, :, 0], theirs, atol=1e-4)
@@ -51,3 +57,15 @@ def test_calendar_channels_place_each_bin_in_the_year(x):
     assert_allclose(bound.values[7, :, 1:], np.c_[np.sin(angle), np.cos(angle)], atol=1e-9)
     with pytest.raises(ts.TimesiftError, match="different bins"):
         ts.bind_channels(x["day"], x["week"])
+
+
+@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("name", ["mlp", "cnn", "rescnn"])
+def test_networks_of_earlier_formats_predict_as_they_did(name, version, tmp_path):
+    values = np.sin(np.arange(120.0) ** 2).reshape(12, 5, 2)
+    x = ts.TimesiftMatrix.from_array(values, bins=list("abcde"), channels=["s", "t"])
+    x = attrs.evolve(x, static=values[:, 0, :1] ** 2, static_names=("u",))
+    expected = json.loads((STORED / f"expected-{version}.json").read_text())[name]
+    ts.save(ts.load(STORED / f"{name}-{version}.timesift"), tmp_path / "again")
+    for path in (STORED / f"{name}-{version}.timesift", tmp_path / "again"):
+        assert_allclose(ts.load(path).predict(x), expected, atol=1e-5)
