@@ -113,5 +113,8 @@ def timesift_sections(run: Any) -> Iterable[Section]:
 
 
 @hookspec
-def timesift_adapt(candidate: object) -> Plugin | None:
-    """A learner, transform or fold scheme that wraps a foreign object; None for any other."""
+def timesift_adapt(candidate: object, kind: str) -> Plugin | None:
+    """A plugin that wraps a foreign object; None for any other.
+
+    `kind` is what is wanted: "learner", "transform" or "fold scheme". A pack may leave it out.
+    """

@@ -82,11 +82,12 @@ def resolve(kind: Kind, given: object) -> Any:
     return plugin
 
 
-def adapted(given: object) -> Any:
+def adapted(given: object, kind: Kind = LEARNER) -> Any:
     """The plugin that some pack makes of a foreign object, or else the object itself."""
     if isinstance(given, str) or declared_kind(given):
         return given
-    offers = (pack.hook.timesift_adapt(candidate=given) for pack in packs() if pack.hook)
+    hooks = (pack.hook for pack in packs() if pack.hook)
+    offers = (hook.timesift_adapt(candidate=given, kind=kind.name) for hook in hooks)
     return next((offer[0] for offer in offers if offer), given)
 
 
@@ -119,11 +120,11 @@ def as_statistic(given: StatisticLike) -> Statistic:
 def as_fold_scheme(given: object) -> FoldScheme:
     """The named scheme, or the default one."""
     given = default_name(FOLD_SCHEME) if given is None else given
-    return cast(FoldScheme, resolve(FOLD_SCHEME, adapted(given)))
+    return cast(FoldScheme, resolve(FOLD_SCHEME, adapted(given, FOLD_SCHEME)))
 
 
 def as_transform(given: object) -> Transform:
-    return cast(Transform, resolve(TRANSFORM, adapted(given)))
+    return cast(Transform, resolve(TRANSFORM, adapted(given, TRANSFORM)))
 
 
 def as_chooser(given: ChooserLike | None) -> Chooser:
