@@ -11,6 +11,7 @@ from timesift_core.registry.resolving import (
     as_metric,
     as_statistic,
     parse_plugin,
+    with_settings,
 )
 
 __all__ = [
@@ -25,4 +26,5 @@ __all__ = [
     "packs",
     "parse_plugin",
     "versions",
+    "with_settings",
 ]
