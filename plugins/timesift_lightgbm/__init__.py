@@ -5,7 +5,7 @@ from timesift_lightgbm.boosted_trees import boosting
 
 __all__ = ["boosting"]
 
-TIMESIFT_CONTRACT = 1
+TIMESIFT_CONTRACT = 2
 
 
 @ts.hookimpl

@@ -7,16 +7,20 @@ import attrs
 import numpy as np
 
 import timesift_core as ts
-
-_OBJECTIVES = {"cross_entropy": "binary", "squared_error": "regression", "poisson": "poisson"}
+from timesift_lightgbm.objectives import problem_of
 
 
 @attrs.frozen(eq=False, slots=False)
 class Boosted:
-    """LightGBM's own text form of the model, and what its output is multiplied by."""
+    """LightGBM's own text form of the model, and what its output is multiplied by.
+
+    With an `activation`, the trees give only what is added to the `intercept` and any offset.
+    """
 
     text: str
     scale: float
+    activation: str | None = None
+    intercept: float = 0.0
 
     @cached_property
     def _booster(self) -> Any:
@@ -24,12 +28,22 @@ class Boosted:
 
         return lightgbm.Booster(model_str=self.text)
 
-    def __reduce__(self) -> tuple[type["Boosted"], tuple[str, float]]:
+    def __reduce__(self) -> tuple[type["Boosted"], tuple[object, ...]]:
         # Unpickling a booster would load LightGBM into a process that may hold torch.
-        return Boosted, (self.text, self.scale)
+        return Boosted, attrs.astuple(self)
 
     def predict(self, x: ts.TimesiftMatrix) -> ts.Array:
-        return np.asarray(self._booster.predict(x.flat(), num_threads=1) * self.scale)
+        raw = self.activation is not None
+        output = self._booster.predict(x.flat(), raw_score=raw, num_threads=1) * self.scale
+        if self.activation is None:
+            return np.asarray(output)
+        return ts.activate(self.activation, output + self.intercept + x.roles.get("offset", 0.0))
+
+
+def _can_be_split(data: Any) -> bool:
+    """If not, every tree is 0 under any objective, and LightGBM fails on one that is ours."""
+    data.construct()
+    return any(data.feature_num_bin(column) > 1 for column in range(data.num_feature()))
 
 
 @attrs.frozen(kw_only=True)
@@ -43,6 +57,9 @@ class boosting(ts.BaseLearner):
 
     name = "boosting"
     needs = ("lightgbm",)
+    kinds = ("binary", "proportion", "count", "number", "class")
+    losses = (*ts.CANONICAL, "multinomial", "negative_binomial")
+    roles = ("offset",)
     weighted = True
     releases_gil = True
     model = Boosted
@@ -57,10 +74,9 @@ class boosting(ts.BaseLearner):
     def fit(self, task: ts.Training) -> Boosted:
         import lightgbm
 
-        # LightGBM holds labels in single precision, and its limits on gains are absolute.
-        scale = float(task.y.std()) if task.head.loss == "squared_error" else 1.0
+        problem = problem_of(task)
         parameters = {
-            "objective": _OBJECTIVES[task.head.loss],
+            **problem.parameters,
             "learning_rate": self.shrinkage,
             "max_depth": self.depth,
             "num_leaves": 2**self.depth,
@@ -76,7 +92,15 @@ class boosting(ts.BaseLearner):
             "num_threads": 1,
             "verbosity": -1,
         }
-        labels = task.y / scale
-        data = lightgbm.Dataset(task.x.flat(), labels, weight=task.weights, params=parameters)
+        data = lightgbm.Dataset(
+            task.x.flat(),
+            problem.labels,
+            weight=problem.weights,
+            init_score=problem.start,
+            params=parameters,
+        )
+        if problem.scoring and _can_be_split(data):
+            parameters["objective"] = problem.scoring
         booster = lightgbm.train(parameters, data, self.trees, keep_training_booster=True)
-        return Boosted(booster.model_to_string(), scale)
+        text = booster.model_to_string()
+        return Boosted(text, problem.scale, problem.activation, problem.intercept)
