@@ -18,6 +18,7 @@ from timesift_records.matrices.check import RecordCheck, check_records
 from timesift_records.matrices.from_readings import grain_matrix, lookback_matrix
 from timesift_records.reading.rules import Rules
 from timesift_records.simulate import Simulation, simulate_records
+from timesift_sklearn import as_estimator
 from timesift_study.explain.curves import response_curve
 from timesift_study.explain.inflation import implied_skill, tss_inflation
 from timesift_study.explain.occlusion import occlusion
@@ -137,6 +138,7 @@ __all__ = [
     "Training",
     "Transform",
     "activate",
+    "as_estimator",
     "as_numbers",
     "as_times",
     "as_zone",

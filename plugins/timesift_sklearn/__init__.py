@@ -1,14 +1,53 @@
-"""The scikit-learn pack: `forest`, `tree`, and any estimator or pipeline as a learner."""
+"""The scikit-learn pack: `forest`, `tree`, scikit-learn's objects as plugins, and the reverse."""
 
 import sys
+from typing import TYPE_CHECKING
 
 import timesift_core as ts
 from timesift_sklearn.adapter import estimator
+from timesift_sklearn.splitters import forward_splitter, splitter
+from timesift_sklearn.transformers import transformer
 from timesift_sklearn.trees import forest, tree
 
-__all__ = ["estimator", "forest", "tree"]
+if TYPE_CHECKING:
+    from timesift_core.contracts import HeadLike, LearnerLike
+    from timesift_sklearn.estimators import TimesiftClassifier, TimesiftRegressor
 
-TIMESIFT_CONTRACT = 1
+__all__ = [
+    "as_estimator",
+    "estimator",
+    "forest",
+    "forward_splitter",
+    "splitter",
+    "transformer",
+    "tree",
+]
+
+TIMESIFT_CONTRACT = 2
+
+
+def as_estimator(
+    learner: "LearnerLike", response: "HeadLike | None" = None
+) -> "TimesiftClassifier | TimesiftRegressor":
+    """A learner as a scikit-learn estimator over [unit, bin, channel] or [unit, bin] arrays.
+
+    Args:
+        learner: A learner or its name. Its settings become the estimator's parameters.
+        response: The head; presence and absence by default.
+
+    Returns:
+        A classifier for presences and classes, and else a regressor.
+
+    Examples:
+        >>> from sklearn.model_selection import GridSearchCV
+        >>> x = np.random.default_rng(0).normal(size=(90, 4, 2))
+        >>> search = GridSearchCV(ts.as_estimator("tree"), {"min_leaf": [60, 5]}, cv=3)
+        >>> search.fit(x, x[:, 2, 1] > 0).best_params_
+        {'min_leaf': 5}
+    """
+    from timesift_sklearn.estimators import estimator_for
+
+    return estimator_for(learner, response)
 
 
 @ts.hookimpl
@@ -17,8 +56,35 @@ def timesift_learners() -> list[type[ts.Learner]]:
 
 
 @ts.hookimpl
-def timesift_adapt(candidate: object) -> ts.Learner | None:
-    # Whoever holds an estimator has imported scikit-learn already.
-    if "sklearn" in sys.modules and hasattr(candidate, "get_params") and hasattr(candidate, "fit"):
-        return estimator(candidate() if isinstance(candidate, type) else candidate)
-    return None
+def timesift_transforms() -> list[type[ts.Transform]]:
+    return [transformer]
+
+
+@ts.hookimpl
+def timesift_fold_schemes() -> list[type[ts.FoldScheme]]:
+    return [splitter, forward_splitter]
+
+
+@ts.hookimpl
+def timesift_adapt(
+    candidate: object, kind: str
+) -> ts.Learner | ts.Transform | ts.FoldScheme | None:
+    # Whoever holds one of scikit-learn's objects has imported it already.
+    if "sklearn" not in sys.modules:
+        return None
+    splits = hasattr(candidate, "split") and hasattr(candidate, "get_n_splits")
+    if not splits and not (hasattr(candidate, "get_params") and hasattr(candidate, "fit")):
+        return None
+    given = candidate() if isinstance(candidate, type) else candidate
+    if splits:
+        from sklearn.model_selection import TimeSeriesSplit
+
+        return forward_splitter(given) if isinstance(given, TimeSeriesSplit) else splitter(given)
+    if kind == "transform":
+        return transformer(given) if hasattr(given, "transform") else None
+    if hasattr(given, "transform") and not hasattr(type(given), "predict"):
+        raise ts.TimesiftError(
+            f"{type(given).__name__} transforms and does not predict. Put it before a learner in "
+            "ts.pipeline."
+        )
+    return estimator(given)

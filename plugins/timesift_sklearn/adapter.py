@@ -6,32 +6,8 @@ import attrs
 import numpy as np
 
 import timesift_core as ts
-
-_PLAIN_DATA = {
-    "numpy.dtype",
-    "sklearn.tree._tree.Tree",
-    "sklearn.ensemble._hist_gradient_boosting.binning._BinMapper",
-    "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor",
-}
-"""Types beyond skops's own list that hold arrays and call nothing."""
-
-
-def _to_bytes(value: object) -> bytes:
-    from skops import io
-
-    data: bytes = io.dumps(value)
-    if foreign := set(io.get_untrusted_types(data=data)) - _PLAIN_DATA:
-        raise ts.TimesiftError(f"loading it would run {', '.join(sorted(foreign))}")
-    return data
-
-
-def _from_bytes(value: object) -> Any:
-    """The estimator that `_to_bytes` stored; a live one passes through."""
-    if not isinstance(value, bytes):
-        return value
-    from skops import io
-
-    return io.loads(value, trusted=list(_PLAIN_DATA))
+from timesift_sklearn.storing import from_bytes, to_bytes
+from timesift_sklearn.tasks import MEAN_KINDS, fresh_copy, split_as_the_run, unit_weights
 
 
 def _last_step(wrapped: Any) -> tuple[str, Any]:
@@ -43,13 +19,32 @@ def _last_step(wrapped: Any) -> tuple[str, Any]:
     return prefix, wrapped
 
 
+def _ridge() -> Any:
+    from sklearn.linear_model import RidgeCV
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import StandardScaler
+
+    return make_pipeline(StandardScaler(), RidgeCV(np.logspace(-1, 4, 11)))
+
+
+def _class_shares(fitted: Any, table: ts.Array) -> ts.Array:
+    """[unit, class] for the classes that the estimator has seen."""
+    if hasattr(fitted, "predict_proba"):
+        return np.asarray(fitted.predict_proba(table))
+    scores = fitted.decision_function(table)
+    if scores.ndim == 1:
+        scores = np.column_stack([np.zeros(len(scores)), scores])
+    return ts.activate("softmax", scores)
+
+
 @attrs.frozen(eq=False)
 class EstimatorModel:
-    """A fitted estimator, and the head's range."""
+    """A fitted estimator, the head's range, and for the kind "class" the number of classes."""
 
-    fitted: Any = attrs.field(converter=_from_bytes)
+    fitted: Any = attrs.field(converter=from_bytes)
     low: float
     high: float
+    classes: int = 0
 
     def predict(self, x: ts.TimesiftMatrix) -> ts.Array:
         from sklearn.base import is_classifier
@@ -58,6 +53,8 @@ class EstimatorModel:
         table = x.flat()
         if not is_classifier(fitted):
             return np.asarray(np.ravel(fitted.predict(table)).clip(self.low, self.high))
+        if self.classes:
+            return np.asarray(_class_shares(fitted, table) @ np.eye(self.classes)[fitted.classes_])
         if hasattr(fitted, "predict_proba"):
             presence = list(fitted.classes_).index(1)
             return np.asarray(fitted.predict_proba(table)[:, presence])
@@ -71,18 +68,22 @@ class estimator(ts.BaseLearner):
     Passing an estimator as a learner makes one of these. An unset `random_state` takes the fit's
     seed. A regressor's predictions are clipped to the head's range, and a classifier with no
     probabilities gives a suitability. With nothing wrapped, it is a standardised ridge regression.
+    Where the run's folds keep groups, a buffer or time, so does an estimator's own `cv`.
     """
 
     name = "estimator"
     needs = ("sklearn",)
+    kinds = MEAN_KINDS
+    losses = ts.ANY_LOSS
     model = EstimatorModel
 
-    wrapped: Any = attrs.field(default=None, converter=_from_bytes)
+    wrapped: Any = attrs.field(default=None, converter=from_bytes)
 
     def __attrs_post_init__(self) -> None:
         if self.wrapped is None:
             return
         from sklearn.base import is_classifier
+        from sklearn.utils import get_tags
         from sklearn.utils.validation import has_fit_parameter
 
         _, last = _last_step(self.wrapped)
@@ -91,7 +92,8 @@ class estimator(ts.BaseLearner):
             "weighted": has_fit_parameter(last, "sample_weight"),
         }
         if is_classifier(self.wrapped):
-            traits["losses"] = ("cross_entropy",)
+            tags = get_tags(last).classifier_tags
+            traits["kinds"] = ("binary",) if tags and not tags.multi_class else ("binary", "class")
             traits["output"] = "mean" if hasattr(self.wrapped, "predict_proba") else "suitability"
         vars(self).update(traits)
 
@@ -112,30 +114,24 @@ class estimator(ts.BaseLearner):
     def fit(self, task: ts.Training) -> EstimatorModel:
         from sklearn.base import is_classifier
 
-        fresh = self._unfitted(task.seed)
+        fresh = fresh_copy(_ridge() if self.wrapped is None else self.wrapped, task.seed)
+        classes = task.y.shape[1] if task.head.kind == "class" else 0
+        if classes:
+            y = task.y.argmax(axis=1)
+            shapes = [key for key in fresh.get_params() if key.endswith("decision_function_shape")]
+            fresh.set_params(**dict.fromkeys(shapes, "ovr"))
+        else:
+            y = task.y.astype(int) if is_classifier(fresh) else task.y
+        split_as_the_run(fresh, task, y)
+        weights = unit_weights(task)
         extra = {}
-        if self.weighted and np.ptp(task.weights) > 0:
+        if self.weighted and np.ptp(weights) > 0:
             prefix, _ = _last_step(fresh)
-            extra[f"{prefix}sample_weight"] = task.weights
-        y = task.y.astype(int) if is_classifier(fresh) else task.y
-        return EstimatorModel(fresh.fit(task.x.flat(), y, **extra), *task.head.bounds)
-
-    def _unfitted(self, seed: int) -> Any:
-        from sklearn.base import clone
-        from sklearn.linear_model import RidgeCV
-        from sklearn.pipeline import make_pipeline
-        from sklearn.preprocessing import StandardScaler
-
-        if self.wrapped is None:
-            return make_pipeline(StandardScaler(), RidgeCV(np.logspace(-1, 4, 11)))
-        fresh = clone(self.wrapped)
-        unset = [key for key, value in fresh.get_params().items() if value is None]
-        fresh.set_params(**{key: seed for key in unset if key.endswith("random_state")})
-        return fresh
+            extra[f"{prefix}sample_weight"] = weights
+        return EstimatorModel(fresh.fit(task.x.flat(), y, **extra), *task.head.bounds, classes)
 
     def dump(self, model: EstimatorModel) -> dict[str, Any]:
-        return {"fitted": _to_bytes(model.fitted), "low": model.low, "high": model.high}
+        return {**attrs.asdict(model, recurse=False), "fitted": to_bytes(model.fitted)}
 
     def stored_settings(self) -> dict[str, Any]:
-        wrapped = None if self.wrapped is None else _to_bytes(self.wrapped)
-        return {"wrapped": wrapped, "data": self.data, "seed": self.seed}
+        return {"wrapped": to_bytes(self.wrapped), "data": self.data, "seed": self.seed}

@@ -7,6 +7,9 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 import timesift_core as ts
 
+MIXED = -1
+"""The value of a leaf that holds several classes."""
+
 
 class Ranked(NamedTuple):
     """A table and the order of each of its columns."""
@@ -54,6 +57,44 @@ def out_of_bag(
                 total[unit] += _leaf(columns, unit, root, column, number, left)
                 trees[unit] += 1
     return total / trees
+
+
+@ts.kernel
+def predict_shares(
+    columns: ts.Array,
+    shares: ts.Array,
+    roots: ts.Array,
+    column: ts.Array,
+    number: ts.Array,
+    left: ts.Array,
+) -> ts.Array:
+    """[unit, class]: the mean of the rows of `shares` that a unit's leaves name."""
+    total = np.zeros((columns.shape[1], shares.shape[1]))
+    for root in roots:
+        for unit in range(len(total)):
+            row = int(_leaf(columns, unit, root, column, number, left))
+            for label in range(shares.shape[1]):
+                total[unit, label] += shares[row, label]
+    return total / len(roots)
+
+
+@ts.kernel
+def tally(
+    columns: ts.Array,
+    draws: ts.Array,
+    labels: ts.Array,
+    counts: ts.Array,
+    roots: ts.Array,
+    column: ts.Array,
+    number: ts.Array,
+    left: ts.Array,
+) -> None:
+    """Add each drawn unit to its class, in the row of `counts` that its leaf names."""
+    for tree, root in enumerate(roots):
+        for unit in range(len(labels)):
+            if draws[tree, unit] > 0:
+                row = int(_leaf(columns, unit, root, column, number, left))
+                counts[row, labels[unit]] += draws[tree, unit]
 
 
 @ts.kernel
@@ -106,6 +147,60 @@ def _best_split(
 
 
 @ts.kernel
+def _best_class_split(
+    ranked: Ranked,
+    tried: ts.Array,
+    units: ts.Array,
+    mass: ts.Array,
+    y: ts.Array,
+    classes: int,
+    marks: ts.Array,
+) -> tuple[int, float]:
+    """`_best_split` for the Gini index. A unit that changes sides changes one class's square."""
+    columns, order, rank = ranked
+    total = np.zeros(classes)
+    below = np.zeros(classes)
+    for unit in units:
+        total[int(y[unit])] += mass[unit]
+    total_mass = total.sum()
+    total_squares = np.square(total).sum()
+    one = np.uint64(1)
+    best_gain = -1.0
+    best_scale = 1.0
+    chosen = -1
+    threshold = 0.0
+    for candidate in tried:
+        for unit in units:  # as in `_best_split`; a shared kernel costs 5% of a fit
+            position = rank[candidate, unit]
+            marks[position >> np.uint32(6)] |= one << np.uint64(position & np.uint32(63))
+        below[:] = 0
+        below_mass = below_squares = 0.0
+        above_squares = total_squares
+        last = np.float32(np.inf)
+        for word in range(len(marks)):
+            bits = marks[word]
+            marks[word] = 0
+            while bits:
+                unit = order[candidate, np.uint64(64 * word) + trailing_zeros(bits)]
+                bits &= bits - one
+                value = columns[candidate, unit]
+                gain = below_squares * (total_mass - below_mass) + above_squares * below_mass
+                scale = below_mass * (total_mass - below_mass)
+                if gain * best_scale > best_gain * scale and value > last:
+                    best_gain = gain
+                    best_scale = scale
+                    chosen = candidate
+                    threshold = (np.float64(last) + np.float64(value)) / 2
+                label = int(y[unit])
+                below_squares += mass[unit] * (2 * below[label] + mass[unit])
+                above_squares -= mass[unit] * (2 * (total[label] - below[label]) - mass[unit])
+                below[label] += mass[unit]
+                below_mass += mass[unit]
+                last = value
+    return chosen, threshold
+
+
+@ts.kernel
 def _summarise(units: ts.Array, y: ts.Array, mass: ts.Array) -> tuple[float, float, bool]:
     """A node's size, its mean response, and whether the response varies in it."""
     size = total = 0.0
@@ -132,6 +227,7 @@ def _partition(units: ts.Array, values: ts.Array, threshold: float) -> int:
 def grow(
     ranked: Ranked,
     y: ts.Array,
+    classes: int | None,
     draws: ts.Array,
     mtry: int,
     min_node: int,
@@ -139,7 +235,8 @@ def grow(
 ) -> tuple[ts.Array, ts.Array, ts.Array, ts.Array]:
     """A tree per row of `draws`, which counts how often each unit was drawn.
 
-    Returns `roots`, `column`, `number` and `left` of `Trees`.
+    Returns `roots`, `column`, `number` and `left` of `Trees`. With `classes`, `y` holds their
+    numbers, and so does each leaf, or `MIXED`. With None, numba compiles nothing for them.
     """
     count = len(y)
     roots = np.empty(len(draws), np.int32)
@@ -168,11 +265,18 @@ def grow(
             own = units[start:stop]
             size, number[node], varies = _summarise(own, y, mass)
             column[node] = -1
+            if classes is not None and varies:
+                number[node] = MIXED
             if varies and size >= 2 * min_node:
                 for at in range(mtry):
                     other = at + int(rng.random() * (len(candidates) - at))
                     candidates[at], candidates[other] = candidates[other], candidates[at]
-                chosen, threshold = _best_split(ranked, candidates[:mtry], own, mass, moment, marks)
+                tried = candidates[:mtry]
+                if classes is None:
+                    split = _best_split(ranked, tried, own, mass, moment, marks)
+                else:
+                    split = _best_class_split(ranked, tried, own, mass, y, classes, marks)
+                chosen, threshold = split
                 if chosen >= 0:
                     middle = start + _partition(own, ranked.columns[chosen], threshold)
                     column[node] = chosen

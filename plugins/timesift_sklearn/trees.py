@@ -7,6 +7,7 @@ import attrs
 import numpy as np
 
 import timesift_core as ts
+from timesift_sklearn.tasks import MEAN_KINDS, unit_weights
 
 
 @attrs.frozen(eq=False)
@@ -14,7 +15,8 @@ class Trees:
     """A node's `number` is its threshold, or for a leaf, whose `column` is -1, its value.
 
     A unit goes to node `left` at or below the threshold, and to the next node above it. The
-    columns are centred first, so that single precision suffices whatever their units.
+    columns are centred first, so that single precision suffices whatever their units. For classes,
+    a leaf's value is the number of its row in `shares[row, class]`.
     """
 
     centre: ts.Array
@@ -23,6 +25,7 @@ class Trees:
     number: ts.Array
     left: ts.Array
     held_out: ts.Array | None = None
+    shares: ts.Array | None = None
 
     def __attrs_post_init__(self) -> None:
         # The kernel checks no bounds, and these arrays may come from a file.
@@ -33,6 +36,10 @@ class Trees:
         count = len(self.column)
         if not count == len(self.number) == len(self.left):
             return False
+        if self.shares is not None:
+            rows = self.number[self.column < 0]
+            if not ((rows >= 0) & (rows < len(self.shares))).all():
+                return False
         splits = np.flatnonzero(self.column >= 0)
         children = self.left[splits]
         return bool(
@@ -45,7 +52,10 @@ class Trees:
         from timesift_sklearn import growing
 
         columns = _columns(x, self.centre)
-        return growing.predict(columns, self.roots.copy(), self.column, self.number, self.left)
+        nodes = (self.roots.copy(), self.column, self.number, self.left)
+        if self.shares is None:
+            return growing.predict(columns, *nodes)
+        return growing.predict_shares(columns, self.shares, *nodes)
 
 
 def _columns(x: ts.TimesiftMatrix, centre: ts.Array) -> ts.Array:
@@ -61,11 +71,13 @@ class forest(ts.BaseLearner):
 
     Args:
         mtry: Columns tried at each split; by default the square root of their number for
-            presence and absence, else a third.
+            presences and classes, else a third.
         min_node: A node needs twice this many units to be split; by default 1, else 5.
     """
 
     name = "forest"
+    kinds = (*MEAN_KINDS, "class")
+    losses = ts.ANY_LOSS
     weighted = True
     releases_gil = True
     model = Trees
@@ -81,17 +93,20 @@ class forest(ts.BaseLearner):
         columns = _columns(task.x, centre)
         order = columns.argsort(axis=1, kind="stable").astype(np.uint32)
         ranked = growing.Ranked(columns, order, order.argsort(axis=1).astype(np.uint32))
-        if task.head.kind == "binary":
-            mtry = self.mtry or math.isqrt(len(columns))
-            min_node = self.min_node or 1
-        else:
-            mtry = self.mtry or max(1, len(columns) // 3)
-            min_node = self.min_node or 5
+        labelled = task.head.kind in ("binary", "class")
+        mtry = self.mtry or (math.isqrt(len(columns)) if labelled else max(1, len(columns) // 3))
+        min_node = self.min_node or (1 if labelled else 5)
+        classes = task.y.shape[1] if task.head.kind == "class" else None
+        y = task.y.argmax(axis=1).astype(float) if classes else task.y
         rng = np.random.default_rng(task.seed)
-        chances = task.weights / task.weights.sum()
-        draws = rng.multinomial(len(task.y), chances, self.trees).astype(np.float32)
-        nodes = growing.grow(ranked, task.y, draws, min(mtry, len(columns)), min_node, rng)
+        weights = unit_weights(task)
+        draws = rng.multinomial(len(y), weights / weights.sum(), self.trees).astype(np.float32)
+        nodes = growing.grow(ranked, y, classes, draws, min(mtry, len(columns)), min_node, rng)
         model = Trees(centre, *nodes)
+        if classes:
+            return _off_bounds(_with_shares(model, columns, draws, task.y), task, self.trees)
+        if _avoids_bounds(task.head):
+            model = _off_bounds(model, task, self.trees)
         held_out = growing.out_of_bag(columns, draws, *nodes)
         always_drawn = np.isnan(held_out)  # a heavy unit may be in every tree's draw
         if always_drawn.any():
@@ -108,6 +123,8 @@ class tree(ts.BaseLearner):
     """
 
     name = "tree"
+    kinds = (*MEAN_KINDS, "class")
+    losses = ts.ANY_LOSS
     needs = ("sklearn",)
     weighted = True
     releases_gil = True
@@ -119,35 +136,83 @@ class tree(ts.BaseLearner):
     max_depth: int = ts.setting(30, 1)
 
     def fit(self, task: ts.Training) -> Trees:
-        from sklearn.tree import DecisionTreeRegressor
+        from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
         y = task.y
-        weights = task.weights
+        weights = unit_weights(task)
         centre = task.x.flat().mean(axis=0)
         # On 0 and 1, squared error ranks splits exactly as the Gini index does.
-        variance = np.average((y - np.average(y, weights=weights)) ** 2, weights=weights)
-        regressor = DecisionTreeRegressor(
+        variance = np.average((y - np.average(y, 0, weights)) ** 2, 0, weights).sum()
+        classes = task.head.kind == "class"
+        grown = (DecisionTreeClassifier if classes else DecisionTreeRegressor)(
             min_samples_split=self.min_split,
             min_samples_leaf=self.min_leaf,
             max_depth=self.max_depth,
             ccp_alpha=self.cp * variance,
             random_state=task.seed,
         )
-        regressor.fit(_columns(task.x, centre).T, y, weights)
-        return _as_trees(regressor.tree_, centre)
+        grown.fit(_columns(task.x, centre).T, y.argmax(axis=1) if classes else y, weights)
+        nodes = grown.tree_
+        order = _breadth_first(nodes)
+        values = nodes.value[order, 0]
+        if classes:
+            shares = values @ np.eye(y.shape[1])[grown.classes_]
+            model = _as_trees(nodes, order, centre, np.arange(len(order)))
+            model = attrs.evolve(model, shares=shares)
+        else:
+            model = _as_trees(nodes, order, centre, values[:, 0])
+        if _avoids_bounds(task.head):
+            return _off_bounds(model, task, nodes.n_node_samples[order])
+        return model
 
 
-def _as_trees(nodes: Any, centre: ts.Array) -> Trees:
-    """scikit-learn's nodes in breadth-first order, which puts a split's children side by side."""
+def _breadth_first(nodes: Any) -> list[int]:
+    """scikit-learn's nodes in the order that puts a split's children side by side."""
     order = [0]
     for node in order:
         if nodes.children_left[node] >= 0:
             order += [nodes.children_left[node], nodes.children_right[node]]
+    return order
+
+
+def _as_trees(nodes: Any, order: list[int], centre: ts.Array, values: ts.Array) -> Trees:
     leaf = nodes.children_left[order] < 0
     return Trees(
         centre=centre,
         roots=np.zeros(1, np.int32),
         column=np.where(leaf, -1, nodes.feature[order]).astype(np.int32),
-        number=np.where(leaf, nodes.value[order].ravel(), nodes.threshold[order]),
+        number=np.where(leaf, values, nodes.threshold[order]),
         left=(2 * np.cumsum(~leaf) - 1).astype(np.int32),
     )
+
+
+def _with_shares(model: Trees, columns: ts.Array, draws: ts.Array, y: ts.Array) -> Trees:
+    """A row of shares for each class, which its pure leaves name, and one for each mixed leaf."""
+    from timesift_sklearn import growing
+
+    classes = y.shape[1]
+    mixed = (model.column < 0) & (model.number == growing.MIXED)
+    number = model.number.copy()
+    number[mixed] = classes + np.arange(mixed.sum())
+    counts = np.eye(classes + mixed.sum(), classes)
+    if mixed.any():
+        labels = y.argmax(axis=1)
+        growing.tally(columns, draws, labels, counts, model.roots, model.column, number, model.left)
+    return attrs.evolve(model, number=number, shares=counts / counts.sum(axis=1, keepdims=True))
+
+
+def _avoids_bounds(head: ts.Head) -> bool:
+    """Presences and Poisson counts keep the plain means that other programs give."""
+    return head.kind in ("class", "proportion") or (head.kind == "count" and head.loss != "poisson")
+
+
+def _off_bounds(model: Trees, task: ts.Training, votes: ts.Array | int) -> Trees:
+    """No leaf nearer to a bound, where the loss is infinite, than one more average vote puts it."""
+    mean = np.average(task.y, 0, unit_weights(task))
+    part = 1 / (np.asarray(votes) + 1)
+    if model.shares is not None:
+        shares = np.maximum(model.shares, np.multiply.outer(part, mean))
+        return attrs.evolve(model, shares=shares / shares.sum(axis=1, keepdims=True))
+    highest = 1 - part * (1 - mean) if task.head.kind == "proportion" else np.inf
+    inside = model.number.clip(part * mean, highest)
+    return attrs.evolve(model, number=np.where(model.column < 0, inside, model.number))
