@@ -48,6 +48,7 @@ from .contracts.learner import (
 from .contracts.metric import BatchMetric, Metric, Scope, observed_pairs
 from .contracts.plugin import CONTRACT
 from .contracts.reader import NoReadings, Reader
+from .contracts.sample import Sample as Sample
 from .contracts.section import Section
 from .contracts.settings import setting
 from .contracts.statistic import Bins, Statistic

@@ -13,6 +13,7 @@ from timesift_core.contracts.learner import Learner
 from timesift_core.contracts.metric import Metric
 from timesift_core.contracts.plugin import Plugin
 from timesift_core.contracts.reader import Reader
+from timesift_core.contracts.sample import Sample
 from timesift_core.contracts.section import Section
 from timesift_core.contracts.statistic import Statistic
 from timesift_core.contracts.stored import Stored
@@ -99,6 +100,12 @@ def timesift_stored() -> Iterable[Stored]:
 def timesift_checks(kind: str, plugin: Any) -> Iterable[Callable[[Any], None]]:
     """Further conformance checks for a plugin of a kind that this pack puts to work."""
     return ()
+
+
+@hookspec
+def timesift_samples() -> Mapping[str, Sample]:
+    """The conformance kit's data for those of the pack's plugins that need their own, by name."""
+    return {}
 
 
 @hookspec(firstresult=True)
