@@ -10,6 +10,7 @@ import pandas as pd
 from timesift_core.contracts.plugin import Plugin
 from timesift_core.data.arrays import Array, expit
 from timesift_core.data.errors import PluginError
+from timesift_core.data.roles import Roles, only
 
 Activation = Literal["sigmoid", "identity", "exp", "softmax"]
 
@@ -69,7 +70,10 @@ class Head(Plugin, Protocol):
         return all(len(side) > 1 and side.min() < side.max() for side in (train, test))
 
     def null(self, y: Array, weights: Array) -> float:
-        """The prediction that ignores all predictors, from one variable's training values."""
+        """The prediction that ignores all predictors, from one variable's training values.
+
+        A head with `roles` takes them as further keywords.
+        """
         return float(y @ weights / weights.sum())
 
     def cost(self, y: Array, p: Array) -> tuple[Array, Array]:
@@ -91,6 +95,12 @@ class Head(Plugin, Protocol):
 
 HeadLike: TypeAlias = Head | type[Head] | str
 """A head, or its name with any settings."""
+
+
+def null_of(head: Head, y: Array, weights: Array, roles: Roles) -> float:
+    """`null`, for a head whose own may take roles."""
+    own = {} if type(head).null is Head.null else only(roles, head.roles)
+    return head.null(y, weights, **own)
 
 
 def standard_cost(loss: str, y: Array, p: Array) -> tuple[Array, Array]:

@@ -7,11 +7,11 @@ from typing import NamedTuple
 import attrs
 import numpy as np
 
-from timesift_core.contracts.head import Head, activate, intercept_for, link
+from timesift_core.contracts.head import Head, activate, intercept_for, link, null_of
 from timesift_core.data.arrays import Array, finite_mean
 from timesift_core.data.folds import Split
 from timesift_core.data.response import Response
-from timesift_core.data.roles import OFFSET, WEIGHTS
+from timesift_core.data.roles import OFFSET, WEIGHTS, take_roles
 
 _TIE_DIGITS = 6
 
@@ -62,7 +62,7 @@ class NullModel:
         weights = roles[WEIGHTS][rows] if WEIGHTS in roles else np.ones(len(rows))
         if OFFSET in roles:
             return intercept_for(self.head.activation, values[rows], weights, roles[OFFSET][rows])
-        return self.head.null(values[rows], weights)
+        return null_of(self.head, values[rows], weights, take_roles(roles, rows))
 
     def on_one_level(self, predictions: Array) -> Array:
         """Predictions as if every training set had the same mean response.
