@@ -104,7 +104,7 @@ def _check_methods(kind: Kind, plugin: Any, title: str) -> None:
 
 
 def _role_keywords(kind: Kind, method: str, plugin: Any) -> dict[str, None]:
-    """A head's `cost` and `null` take its roles, and so does the form in which a metric is written."""
+    """A head's `cost` and `null` take its roles, as does the form that a metric is in."""
     takers = {
         HEAD: ["cost", "null"],
         METRIC: ["batch"] if BatchMetric in type(plugin).__mro__ else ["score", "batch"],

@@ -9,6 +9,7 @@ def test_conformance(plugin, check):
 
 from timesift_core.testing.failures import ConformanceError
 from timesift_core.testing.kit import (
+    cases_for,
     check_plugin,
     checks_for,
     pack_plugins,
@@ -17,6 +18,7 @@ from timesift_core.testing.kit import (
 
 __all__ = [
     "ConformanceError",
+    "cases_for",
     "check_plugin",
     "checks_for",
     "pack_plugins",

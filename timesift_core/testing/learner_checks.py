@@ -1,172 +1,149 @@
 """Checks of a learner."""
 
-import copy
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from threading import Barrier
 
 import attrs
 import numpy as np
 
-from timesift_core.contracts.learner import Learner, TrainControl, Training
+from timesift_core.contracts.learner import Learner
+from timesift_core.contracts.sample import Sample
 from timesift_core.data.arrays import Array, correlation
-from timesift_core.data.matrix import TimesiftMatrix
-from timesift_core.engine.parts import case_weights, fit_part
-from timesift_core.registry.resolving import as_metric
-from timesift_core.storage.archive import round_trip
-from timesift_core.testing.failures import Check, ConformanceError, require
-from timesift_core.testing.samples import head_for, planted
+from timesift_core.data.roles import OFFSET
+from timesift_core.engine.parts import fit_part
+from timesift_core.testing import fit_checks
+from timesift_core.testing.failures import SampleCheck, blamed, close, require
+from timesift_core.testing.planting import Data, plantable
+from timesift_core.testing.tasks import data_for, fitted_heads, trial_for
+
+_MEND = "Mend that, or narrow `kinds` and `losses`."
 
 
-def checks(learner: Learner) -> Iterator[Check]:
-    yield from (check_shape_and_range, check_same_seed, check_rows_independent)
-    yield from (check_inputs_unchanged, check_weights, check_losses, check_worker_process)
+def checks(learner: Learner, _: Sample) -> Iterator[SampleCheck]:
+    yield from (check_shape_and_range, check_losses, check_weights)
+    yield from fit_checks.checks(learner)
     if learner.multi == "joint" and learner.masks_missing:
         yield check_missing_responses
-    if learner.model is not None or type(learner).dump is not Learner.dump:
-        yield check_storage
+    if "class" in learner.kinds:
+        yield check_absent_class
+    if OFFSET in learner.roles:
+        yield check_offset
+    if learner.releases_gil:
+        yield check_threads
 
 
-def _task(
-    learner: Learner, loss: str | None = None, raw: bool = True
-) -> tuple[Training, TimesiftMatrix]:
-    """A task, as the learner gets it if `raw` and else as the engine does, and units to predict."""
-    head = head_for(loss or learner.losses[0])
-    x, y, _ = planted(head.loss)
-    y = y[:, :1] if learner.multi == "separate" else y
-    own = (slice(None), 0) if raw and learner.multi == "separate" else ()
-    task = Training(
-        x=x,
-        y=y[own],
-        weights=case_weights(y, head)[own],
-        head=head,
-        control=TrainControl(epochs=12, batch_size=32, device="cpu"),
-        groups=None,
-        seed=7,
-        variables=("a", "b")[: y.shape[1]],
-        metric=as_metric(None, head),
-    )
-    return task, planted(head.loss, 40, seed=1).x
+def _each_kind(learner: Learner, sample: Sample) -> Iterator[tuple[Data, Data]]:
+    for head in fitted_heads(learner, sample):
+        yield data_for(learner, sample, head).halves()
 
 
-def _fit_and_predict(learner: Learner, task: Training, x: TimesiftMatrix) -> Array:
-    return np.asarray(learner.fit(copy.deepcopy(task)).predict(copy.deepcopy(x)), float)
-
-
-def _through_the_engine(learner: Learner, task: Training, x: TimesiftMatrix) -> Array:
-    try:
+def _through_the_engine(learner: Learner, train: Data) -> Callable[[Data], Array]:
+    """Fit, and give what predicts new units under the engine's own checks."""
+    task = train.task(learner.roles)
+    what = f"it fails on a {task.head.kind} response with the {task.head.loss} loss"
+    with blamed(learner, what, _MEND):
         part = fit_part(learner, task, np.arange(task.y.shape[1]))
-        return part.predict(learner, x, task.head, task.variables)
-    except Exception as error:
-        raise ConformanceError(
-            f"{learner.name}: with the {task.head.loss} loss, {error}. Mend that, or remove the "
-            "loss from `losses`."
-        ) from error
+
+    def predict(new: Data) -> Array:
+        with blamed(learner, what, _MEND):
+            return part.predict(learner, new.shown(learner.roles), task.head, task.variables)
+
+    return predict
 
 
-def _close(a: Array, b: Array) -> bool:
-    return np.allclose(a, b, rtol=1e-4, atol=1e-5)
+def _on_scale(learner: Learner, train: Data, p: Array) -> bool:
+    if learner.output != "mean" or not plantable(train.head):
+        return True
+    return bool(abs(p.mean() - np.nanmean(train.y)) < 0.75 * np.nanstd(train.y))
 
 
-def check_shape_and_range(learner: Learner) -> None:
-    for loss in learner.losses:
-        task, x = _task(learner, loss, raw=False)
-        _through_the_engine(learner, task, x)
+def check_shape_and_range(learner: Learner, sample: Sample) -> None:
+    for train, new in _each_kind(learner, sample):
+        _through_the_engine(learner, train)(new)
 
 
-def check_same_seed(learner: Learner) -> None:
-    task, x = _task(learner)
-    same = np.array_equal(_fit_and_predict(learner, task, x), _fit_and_predict(learner, task, x))
-    require(same, learner, "two fits with one seed differ. Draw all randomness from task.seed.")
-
-
-def check_rows_independent(learner: Learner) -> None:
-    task, x = _task(learner)
-    model = learner.fit(task)
-    together = np.asarray(model.predict(x))
-    for rows in (np.array([31, 4, 17]), np.array([9])):
+def check_losses(learner: Learner, sample: Sample) -> None:
+    for train, new in _each_kind(learner, sample):
+        p = _through_the_engine(learner, train)(new)
+        backwards = new.good is not None and correlation(p[:, 0], new.good[:, 0]) < -0.3
         require(
-            _close(np.ravel(model.predict(x.take(rows))), together[rows].ravel()),
+            _on_scale(learner, train, p) and not backwards,
             learner,
-            "a unit's prediction depends on the units predicted with it. Take means, ranks and "
-            "scales from the training units, and keep them in the model.",
+            f"it declares the kind {train.head.kind!r} and the {train.head.loss} loss, but its "
+            f"predictions (mean {p.mean():.3g}) do not follow such a response (mean "
+            f"{np.nanmean(train.y):.3g}). Read task.head and predict on the response's own scale, "
+            "or narrow `kinds` and `losses`.",
         )
 
 
-def check_inputs_unchanged(learner: Learner) -> None:
-    task, x = _task(learner)
-    same_task, same_x = _task(learner)
-    learner.fit(task).predict(x)
-    pairs = {
-        "task.x.values": (task.x.values, same_task.x.values),
-        "task.y": (task.y, same_task.y),
-        "task.weights": (task.weights, same_task.weights),
-        "the matrix given to predict": (x.values, same_x.values),
-    }
-    for name, pair in pairs.items():
-        require(np.array_equal(*pair), learner, f"{name} was changed in place. Work on a copy.")
-
-
-def check_weights(learner: Learner) -> None:
-    task, x = _task(learner)
-    heavy = np.where(task.y > task.y.mean(), 6.0, 1.0)
-    plain = _fit_and_predict(learner, attrs.evolve(task, weights=np.ones(heavy.shape)), x)
-    tilted = _fit_and_predict(learner, attrs.evolve(task, weights=heavy), x)
+def check_weights(learner: Learner, sample: Sample) -> None:
+    trial = trial_for(learner, sample)
+    y = trial.task.y
+    first = y.reshape(len(y), -1)[:, 0]
+    even = (~np.isnan(y)).astype(float)
+    heavy = (even.T * np.where(first > np.nanmean(first), 6.0, 1.0)).T
+    unmoved = close(trial.run(weights=even), trial.run(weights=heavy))
     if learner.weighted:
         advice = "it declares weighted = True but ignores task.weights. Use them, or declare False."
-        require(not _close(plain, tilted), learner, advice)
     else:
         advice = "it uses task.weights. Declare weighted = True, so that their shift is undone."
-        require(_close(plain, tilted), learner, advice)
+    require(unmoved != learner.weighted, learner, advice)
 
 
-def check_losses(learner: Learner) -> None:
-    for loss in learner.losses:
-        task, x = _task(learner, loss, raw=False)
-        p = _through_the_engine(learner, task, x)
-        truth = planted(loss, 40, seed=1).mean
-        on_scale = abs(p.mean() - task.y.mean()) < 0.75 * task.y.std() or learner.output != "mean"
+def check_missing_responses(learner: Learner, sample: Sample) -> None:
+    trial = trial_for(learner, sample)
+    if trial.task.head.kind == "class":  # a unit has all of its classes or none
+        return
+    trial.task.y[::4, 0] = np.nan
+    trial.task.weights[::4, 0] = 0
+    advice = "a missing response spoils its predictions. Mask NaN, or set masks_missing = False."
+    require(np.isfinite(trial.run()).all(), learner, advice)
+
+
+def check_absent_class(learner: Learner, sample: Sample) -> None:
+    for train, new in _each_kind(learner, sample):
+        if train.head.kind == "class":
+            _through_the_engine(learner, train.take(np.flatnonzero(train.y[:, 0] == 0)))(new)
+
+
+def _with_offset(data: Data, offset: float) -> Data:
+    return attrs.evolve(data, roles={**data.roles, OFFSET: np.full(len(data.y), offset)})
+
+
+def check_offset(learner: Learner, sample: Sample) -> None:
+    """An offset that all units share is only another intercept."""
+    for train, new in _each_kind(learner, sample):
+        if train.head.kind == "class":
+            continue
+        offset = 3 * float(np.nanstd(train.y) if train.head.activation == "identity" else 1)
+        predict = _through_the_engine(learner, _with_offset(train, offset))
+        p = predict(_with_offset(new, offset))
         require(
-            on_scale and not correlation(p[:, 0], truth[:, 0]) < -0.3,
+            predict(_with_offset(new, 1.5 * offset)).mean() > p.mean(),
             learner,
-            f"it declares the {loss} loss, but its predictions (mean {p.mean():.3g}) do not follow "
-            f"such a response (mean {task.y.mean():.3g}). Read task.head.loss and predict on the "
-            "response's own scale, or remove the loss from `losses`.",
+            f"a larger offset does not raise its {train.head.kind} predictions. Add "
+            "x.roles['offset'] on the scale of the link in `predict`.",
+        )
+        require(
+            _on_scale(learner, train, p),
+            learner,
+            f"an offset moves the level of its {train.head.kind} predictions away from the "
+            "response. Allow for task.x.roles['offset'] in `fit` too.",
         )
 
 
-def check_missing_responses(learner: Learner) -> None:
-    task, x = _task(learner)
-    task.y[::4, 0] = np.nan
-    task.weights[::4, 0] = 0
-    advice = "a missing response spoils its predictions. Mask NaN, or set masks_missing = False."
-    require(np.isfinite(_fit_and_predict(learner, task, x)).all(), learner, advice)
+def check_threads(learner: Learner, sample: Sample) -> None:
+    trial = trial_for(learner, sample)
+    tasks = [{}, {"seed": 8, "y": trial.task.y[::-1], "weights": trial.task.weights[::-1]}]
+    start = Barrier(len(tasks))
 
+    def at_once(changes: dict[str, object]) -> Array:
+        start.wait()
+        return trial.run(**changes)
 
-def check_storage(learner: Learner) -> None:
-    task, x = _task(learner)
-    model = learner.fit(task)
-    try:
-        loaded = learner.load(round_trip(learner.dump(model)))
-    except Exception as error:
-        raise ConformanceError(
-            f"{learner.name}: its model cannot be saved and loaded ({error}). Have `dump` return "
-            "only arrays, numbers, text, bytes, lists and dicts."
-        ) from error
-    advice = "a saved model predicts differently once loaded. `dump` must keep all that it reads."
-    require(np.array_equal(loaded.predict(x), model.predict(x)), learner, advice)
-
-
-def check_worker_process(learner: Learner) -> None:
-    import joblib
-
-    task, x = _task(learner)
-    try:
-        (model,) = joblib.Parallel(2, backend="loky")([joblib.delayed(learner.fit)(task)])
-    except Exception as error:
-        raise ConformanceError(
-            f"{learner.name}: it or its model cannot travel to a worker process ({error}). Keep "
-            "locks, open files and connections out of both."
-        ) from error
-    advice = "it fits differently in a worker process. Depend on no global or per-process state."
-    require(
-        _close(np.asarray(model.predict(x)), _fit_and_predict(learner, task, x)), learner, advice
-    )
+    alone = [trial.run(**changes) for changes in tasks]
+    advice = "Keep no state on the learner or in a global generator, or set releases_gil = False."
+    with blamed(learner, "two fits at once fail", advice), ThreadPoolExecutor(len(tasks)) as pool:
+        together = list(pool.map(at_once, tasks))
+    require(close(alone, together), learner, f"two fits at once disturb each other. {advice}")

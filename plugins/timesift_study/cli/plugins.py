@@ -9,7 +9,6 @@ from typer import Argument, Option
 
 import timesift_core as ts
 from timesift_core.data import printable
-from timesift_core.registry import lacking
 
 
 def list_plugins(as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False) -> None:
@@ -30,11 +29,11 @@ def check_pack(pack: Annotated[str, Argument(help="An installed pack's name.")])
     from timesift_core import testing
 
     counts = {"passed": 0, "failed": 0, "skipped": 0}
-    for plugin in testing.pack_plugins(pack):
-        for instance, check in testing.checks_for(plugin):
-            outcome, why = _outcome(check, instance)
-            counts[outcome] += 1
-            print(printable(f"{outcome:8} {instance.name} {check.__name__}  {why}".rstrip()))
+    for case in testing.cases_for(pack):
+        outcome, why = ("skipped", case.skip) if case.skip else _outcome(case.check, case.plugin)
+        counts[outcome] += 1
+        name = case.label if case.plugin is None else case.plugin.name
+        print(printable(f"{outcome:8} {name} {case.check.__name__}  {why}".rstrip()))
     print(", ".join(f"{count} {outcome}" for outcome, count in counts.items()))
     if counts["failed"]:
         raise typer.Exit(1)
@@ -42,12 +41,10 @@ def check_pack(pack: Annotated[str, Argument(help="An installed pack's name.")])
 
 def _outcome(check: Callable[[Any], object], plugin: object) -> tuple[str, str]:
     """Whether the plugin passed, and if not, why."""
-    if advice := lacking(plugin):
-        return "skipped", advice
     try:
         check(plugin)
     except AssertionError as error:
         return "failed", str(error)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         return "failed", repr(error)
     return "passed", ""
