@@ -7,25 +7,25 @@ from threading import Barrier
 import attrs
 import numpy as np
 
-from timesift_core.contracts.learner import Learner
+from timesift_core.contracts.learner import Learner, can_fit
 from timesift_core.contracts.sample import Sample
 from timesift_core.data.arrays import Array, correlation
 from timesift_core.data.roles import OFFSET
 from timesift_core.engine.parts import fit_part
 from timesift_core.testing import fit_checks
 from timesift_core.testing.failures import SampleCheck, blamed, close, require
-from timesift_core.testing.planting import Data, plantable
+from timesift_core.testing.planting import Data, heads_for, plantable
 from timesift_core.testing.tasks import data_for, fitted_heads, trial_for
 
 _MEND = "Mend that, or narrow `kinds` and `losses`."
 
 
-def checks(learner: Learner, _: Sample) -> Iterator[SampleCheck]:
+def checks(learner: Learner, sample: Sample) -> Iterator[SampleCheck]:
     yield from (check_shape_and_range, check_losses, check_weights)
     yield from fit_checks.checks(learner)
     if learner.multi == "joint" and learner.masks_missing:
         yield check_missing_responses
-    if "class" in learner.kinds:
+    if any(head.kind == "class" and can_fit(learner, head) for head in heads_for(sample)):
         yield check_absent_class
     if OFFSET in learner.roles:
         yield check_offset

@@ -85,7 +85,7 @@ def matrix(sample: Sample, units: int = UNITS, bins: int = 6, channels: int = 1)
         np.random.default_rng(0).normal(size=(units, bins, channels)),
         [f"u{at:03}" for at in range(units)],
         [f"b{at}" for at in range(bins)],
-        ["mean", "min", "max"][:channels],
+        ["mean", "low", "high"][:channels],
         "week",
     )
     return attrs.evolve(x, bin_days=np.full(bins, 7.0))

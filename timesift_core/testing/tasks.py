@@ -17,7 +17,7 @@ from timesift_core.engine.parts import fits_apart
 from timesift_core.engine.pipelines import Step
 from timesift_core.registry.kinds import TRANSFORM, declared_kind
 from timesift_core.testing.failures import ConformanceError, require
-from timesift_core.testing.planting import Data, heads_for, matrix, one_of_each, planted
+from timesift_core.testing.planting import Data, heads_for, matrix, one_of_each, plantable, planted
 
 _SHAPES = ((6, 1), (6, 3), (52, 1), (52, 3), (1, 1), (1, 3))
 """The bins and channels to offer, in turn, to a learner that objects."""
@@ -46,7 +46,13 @@ class Trial:
 
 def fitted_heads(learner: Learner, sample: Sample) -> list[Head]:
     """A head for each kind and loss that the learner declares. A sample's `y` has one alone."""
-    heads = one_of_each(head for head in heads_for(sample) if can_fit(learner, head))
+    heads = one_of_each(
+        head
+        for head in heads_for(sample)
+        if can_fit(learner, head)
+        # Another pack's new kind is no reason to ask this learner for a sample.
+        if plantable(head) or head.kind in learner.kinds or sample.y is not None
+    )
     require(
         heads,
         learner,
