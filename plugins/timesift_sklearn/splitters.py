@@ -15,7 +15,7 @@ _MOST_STRATA = 10
 
 @attrs.frozen(eq=False, slots=False)
 class splitter(ts.FoldScheme):
-    """The splits of `wrapped`; by default five shuffled folds.
+    """The splits of `wrapped`; by default five shuffled folds, of whole groups if any.
 
     Passing a splitter as the folds makes one of these. Its groups are the role "group", or else
     the loggers that targets share. If it shuffles and has no seed, it takes the run's.
@@ -32,19 +32,21 @@ class splitter(ts.FoldScheme):
             vars(self)["name"] = type(self.wrapped).__name__
 
     def split(self, targets: ts.Targets) -> list[ts.Folds]:
-        own = self._unseeded()
+        own = self._unseeded(targets)
         if vars(own).get("random_state", 0) is None and vars(own).get("shuffle", True):
             own.random_state = targets.seed_for(None)
         return self._maps(own, targets)
 
-    def _unseeded(self) -> Any:
-        from sklearn.model_selection import KFold
+    def _unseeded(self, targets: ts.Targets) -> Any:
+        from sklearn.model_selection import GroupKFold, KFold
 
-        return KFold(shuffle=True) if self.wrapped is None else copy.deepcopy(self.wrapped)
+        if self.wrapped is not None:
+            return copy.deepcopy(self.wrapped)
+        return KFold(shuffle=True) if _groups_of(targets) is None else GroupKFold(shuffle=True)
 
     def _maps(self, own: Any, targets: ts.Targets) -> list[ts.Folds]:
         units = targets.y.units
-        groups = targets.y.roles.get("group", targets.sources)
+        groups = _groups_of(targets)
         if groups is None and _reads_groups(own):
             raise ts.TimesiftError(
                 f"{self.name} needs groups, and no targets share a logger. Give them as "
@@ -78,17 +80,21 @@ class forward_splitter(splitter):
     name = "forward_splitter"
     same_places = True
 
-    def _unseeded(self) -> Any:
+    def _unseeded(self, targets: ts.Targets) -> Any:
         from sklearn.model_selection import TimeSeriesSplit
 
         return TimeSeriesSplit() if self.wrapped is None else copy.deepcopy(self.wrapped)
 
     def inner(self, targets: ts.Targets, v: int) -> ts.Splits:
-        own = self._unseeded()
+        own = self._unseeded(targets)
         usable = len(targets.y.units) - own.gap
         own.n_splits = max(1, min(v, usable // 2 - 1))
         own.test_size = max(1, usable // (own.n_splits + 1))
         return self._maps(own, targets)
+
+
+def _groups_of(targets: ts.Targets) -> ts.Array | None:
+    return targets.y.roles.get("group", targets.sources)
 
 
 def _reads_groups(own: Any) -> bool:

@@ -65,3 +65,8 @@ def timesift_defaults() -> dict[str, str]:
         "chooser": "argmax",
         "combiner": "stack",
     }
+
+
+@ts.hookimpl
+def timesift_samples() -> dict[str, ts.Sample]:
+    return {"forward_cv": ts.Sample(settings={"period": "year"})}
