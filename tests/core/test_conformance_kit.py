@@ -272,7 +272,7 @@ def test_a_faulty_plugin_is_told_what_to_change(name, plugin, advice):
 
 
 def test_every_check_has_a_faulty_plugin():
-    checks = {case.check.__name__ for case in cases_for("timesift-core", SAMPLES)}
+    checks = {case.check.__name__ for case in cases_for("timesift-core")}
     assert checks <= {f"check_{name}" for name, _, _ in FAULTS}
 
 
