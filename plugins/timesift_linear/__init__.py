@@ -21,7 +21,7 @@ __all__ = [
     "window_profile",
 ]
 
-TIMESIFT_CONTRACT = 1
+TIMESIFT_CONTRACT = 2
 
 
 @ts.hookimpl

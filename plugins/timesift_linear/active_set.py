@@ -9,12 +9,13 @@ import timesift_core as ts
 GAUSSIAN = 0
 BINOMIAL = 1
 POISSON = 2
+"""With a state's EXCESS above zero, the negative binomial: variance = mean + EXCESS * mean**2."""
 LANES = 32
 """Rows and active sets are padded to a multiple of this, so that loops have no scalar tail."""
 
 # A kernel cannot assign to a tuple's field, so a state's scalars have places in two small arrays.
 SIZE, DEBT = range(2)
-INTERCEPT, MASS = range(2)
+INTERCEPT, MASS, EXCESS = range(3)
 
 
 class State(NamedTuple):
@@ -22,7 +23,7 @@ class State(NamedTuple):
 
     weight: ts.Array  # per row; zero for held-out rows
     eta: ts.Array
-    residual: ts.Array  # weight * (y - mean)
+    residual: ts.Array  # weight * (y - mean), over 1 + EXCESS * mean for counts
     curvature: ts.Array  # the working weights that `gram` was built under
     scale: ts.Array  # per column, the factor on its penalty
     gradient: ts.Array  # per column
@@ -34,7 +35,7 @@ class State(NamedTuple):
     diagonal: ts.Array
     gram: ts.Array
     counts: ts.Array  # SIZE of the active set, and the DEBT in steps run up by an old Gram matrix
-    numbers: ts.Array  # INTERCEPT, and MASS, the sum of `curvature`
+    numbers: ts.Array  # INTERCEPT; MASS, the sum of `curvature`; and EXCESS
 
 
 @ts.kernel
@@ -61,18 +62,32 @@ def _exp(eta: float) -> float:
 
 
 @ts.kernel
-def update_residual(
-    family: int, y: ts.Array, weight: ts.Array, eta: ts.Array, out: ts.Array
-) -> None:
+def update_residual(family: int, y: ts.Array, state: State) -> None:
+    weight = state.weight
+    eta = state.eta
+    out = state.residual
+    excess = state.numbers[EXCESS]
     if family == GAUSSIAN:
         for i in range(len(y)):
             out[i] = weight[i] * (y[i] - eta[i])
     elif family == BINOMIAL:
         for i in range(len(y)):
             out[i] = weight[i] * (y[i] - 1 / (1 + _exp(-eta[i])))
-    else:
+    elif excess == 0:
         for i in range(len(y)):
             out[i] = weight[i] * (y[i] - _exp(eta[i]))
+    else:
+        for i in range(len(y)):
+            mean = _exp(eta[i])
+            out[i] = weight[i] * (y[i] - mean) / (1 + excess * mean)
+
+
+@ts.kernel
+def update_gradient(x: ts.Array, state: State) -> None:
+    """Of the active columns alone."""
+    for slot in range(state.counts[SIZE]):
+        column = state.active[slot]
+        state.gradient[column] = dot(x, column, state.residual)
 
 
 @ts.kernel
@@ -110,6 +125,12 @@ def rebuild(x: ts.Array, state: State, family: int, scratch: ts.Array) -> None:
         else:
             variance = power
         curvature[i] = weight[i] * max(variance, 1e-5)
+    excess = state.numbers[EXCESS]
+    if excess > 0:  # the observed information, as the expected one converges slowly
+        for i in range(len(eta)):
+            mean = max(_exp(eta[i]), 1e-5)
+            share = max(weight[i] + excess * state.residual[i], 1e-5 * weight[i])
+            curvature[i] = share * mean / (1 + excess * mean)
     state.numbers[MASS] = curvature.sum()
     size = 0
     for slot in range(state.counts[SIZE]):

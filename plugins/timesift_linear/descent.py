@@ -19,6 +19,7 @@ from timesift_linear.active_set import (
     dot,
     padded,
     rebuild,
+    update_gradient,
     update_residual,
 )
 
@@ -137,7 +138,7 @@ def _size_of_step(
 
 
 @ts.kernel
-def _newton_step(
+def newton_step(
     x: ts.Array, state: State, l1: float, l2: float, tol: float, step: ts.Array, scratch: ts.Array
 ) -> float:
     """Minimise the penalised quadratic model from `step`, in place; returns the step's size.
@@ -202,7 +203,7 @@ def _trusted_share(move: ts.Array, curvature: ts.Array) -> float:
 
 
 @ts.kernel
-def _take_step(
+def take_step(
     x: ts.Array, y: ts.Array, state: State, family: int, step: ts.Array, move: ts.Array
 ) -> bool:
     """Apply the step, shortened while it overshoots; returns whether it had to be."""
@@ -228,7 +229,7 @@ def _take_step(
     while True:
         for i in range(len(move)):
             eta[i] += np.float32(share - taken) * move[i]
-        update_residual(family, y, state.weight, eta, residual)
+        update_residual(family, y, state)
         met = slope
         for i in range(len(move)):
             met -= residual[i] * move[i]
@@ -272,14 +273,13 @@ def solve(
             if first:
                 state.before[slot] = beta[slot]
         # The first step is only a prediction, so it need not be exact.
-        settled = _newton_step(x, state, l1, l2, tol * 10 if first else tol, step, scratch) < tol
+        settled = newton_step(x, state, l1, l2, tol * 10 if first else tol, step, scratch) < tol
         if settled and not first:
             return True
-        overshot = _take_step(x, y, state, family, step, scratch)
+        overshot = take_step(x, y, state, family, step, scratch)
         if attempt > 1:
             state.counts[DEBT] += 1
-        for slot in range(size):
-            gradient[state.active[slot]] = dot(x, state.active[slot], state.residual)
+        update_gradient(x, state)
         if family != GAUSSIAN and (overshot or state.counts[DEBT] > 1 + size // 16):
             rebuild(x, state, family, scratch)
         if first:

@@ -1,14 +1,27 @@
 """A penalised GLM along its path of penalties, with glmnet's conventions."""
 
 import math
+from collections.abc import Callable
 
 import attrs
 import numpy as np
 
 import timesift_core as ts
+from timesift_linear.scaled_response import ScaledResponse
 
-_FAMILIES = ("squared_error", "cross_entropy", "poisson")
-"""The losses, in the order of the kernels' GAUSSIAN, BINOMIAL and POISSON."""
+Pairs = list[tuple[ts.Array, ts.Array]]
+"""The positions of the training and the test units of each inner split."""
+
+_FAMILIES = {
+    "squared_error": 0,
+    "cross_entropy": 1,
+    "multinomial": 1,
+    "poisson": 2,
+    "negative_binomial": 2,
+}
+"""Each loss as the kernels' GAUSSIAN, BINOMIAL or POISSON."""
+_STRIDE = 3
+"""On the way to a fixed penalty, the points before it are only warm starts."""
 
 
 @attrs.frozen(eq=False)
@@ -16,6 +29,7 @@ class PenalisedPath:
     """Coefficients on the columns' own scale, at each penalty that the path reached.
 
     Attributes:
+        standardised: [point, column], or [point, class, column]; `intercepts` lacks the last axis.
         deviance: The mean held-out deviance at each penalty, and `se` its standard error.
         converged: False if the path was cut short because a fit did not converge.
     """
@@ -49,28 +63,34 @@ def penalised_path(
     loss: str,
     alpha: float = 0.5,
     *,
-    folds: ts.Array | None = None,
+    folds: ts.Array | Pairs | None = None,
     penalty: ts.Array | None = None,
     lambdas: ts.Array | None = None,
     n_lambda: int = 100,
     tol: float = 1e-8,
     patience: int = 0,
+    offset: ts.Array | None = None,
+    theta: float = np.inf,
+    down_to: float | None = None,
 ) -> PenalisedPath:
     """Minimise weighted mean deviance / 2 + λ(α|β|₁ + (1 - α)|β|₂² / 2), columns standardised.
 
     Args:
         columns: The design as [column, unit].
-        y: The response of each unit.
+        y: The response of each unit; [unit, class] 0/1 for "multinomial".
         weights: The case weight of each unit.
-        loss: "squared_error", "cross_entropy" or "poisson".
+        loss: "squared_error", "cross_entropy", "poisson", "negative_binomial" or "multinomial".
         alpha: The lasso's share of the penalty; 0 is ridge regression.
-        folds: An inner fold per unit, to cross-validate every penalty.
+        folds: An inner fold per unit, or (train, test) pairs, to cross-validate every penalty.
         penalty: A positive factor on each standardised coefficient inside the penalty.
         lambdas: Descending penalties, all of which are fitted, in place of glmnet's sequence.
         n_lambda: The length of glmnet's sequence.
         tol: A fit has converged once its squared step is below this share of the null deviance.
         patience: Stop once held-out deviance has stayed a standard error above its minimum for
             this many steps; 0 never does.
+        offset: Each unit's fixed part of the linear predictor; not for classes.
+        theta: The negative binomial's dispersion: the variance is `mean + mean**2 / theta`.
+        down_to: Follow glmnet's sequence down to this penalty, and end there.
 
     Returns:
         The fit at each penalty that the path reached.
@@ -85,84 +105,89 @@ def penalised_path(
         [1.5, 0.0]
     """
     from timesift_linear.active_set import LANES
-    from timesift_linear.walk import Points, standardise, walk
+    from timesift_linear.walk import Points, Problem, standardise
 
     weights = weights / weights.sum()
     rows = LANES * math.ceil(len(y) / LANES)
     x = np.zeros((len(columns), rows), np.float32)
     centre, spread = standardise(np.require(columns, float, ["C", "W"]), weights, x)
     spread[spread == 0] = np.inf
-    if penalty is None:
-        penalty = np.ones(len(x))
-    mean = float(weights @ y)
-    origin, unit = _response_scale(y, weights, loss)
-
-    whole = lambdas is not None
+    penalty = np.ones(len(x)) if penalty is None else penalty
+    response = ScaledResponse.of(y, weights, loss, offset, theta)
+    unit = response.unit
+    whole = lambdas is not None or down_to is not None
     if lambdas is None:
-        pulls = np.abs(x @ _padded(weights * (y - mean) / unit, rows)) / penalty
-        largest = max(float(pulls.max()), 1e-12) / max(alpha, 1e-3)
-        span = 1e-4 if len(y) > len(x) else 1e-2
-        lambdas = unit * largest * span ** (np.arange(n_lambda) / max(n_lambda - 1, 1))
-    training, held_out = _fold_weights(weights, folds, rows)
-    points = Points(np.empty((len(lambdas), len(x))), *np.zeros((3, len(lambdas))))
-    reached, converged = walk(
+        pulls = np.abs(x @ _padded(weights * response.residual, rows).T).T / penalty
+        lambdas = _sequence(unit, float(pulls.max()), alpha, len(y) > len(x), n_lambda, down_to)
+    problem = Problem(
         x,
-        _padded((y - origin) / unit, rows),
-        training,
-        held_out,
+        _padded(response.y, rows),
+        _padded(response.offset, rows),
+        *_split_weights(weights, folds, rows),
         penalty,
-        _FAMILIES.index(loss),
-        float(alpha),
-        lambdas / unit,
-        float(tol),
-        patience,
-        whole,
-        points,
+        _FAMILIES[loss],
+        response.excess,
     )
-
+    shape = (len(lambdas), *y.shape[1:])
+    points = Points(np.empty((*shape, len(x))), np.zeros(shape), *np.zeros((2, len(lambdas))))
+    reached, converged = _walker(loss)(
+        problem, float(alpha), lambdas / unit, float(tol), patience, whole, points
+    )
     beta, intercepts, deviance, se = (each[:reached] for each in points)
-    intercepts = intercepts - beta @ (centre / spread)
-    deviance_unit = unit
-    if loss == "squared_error":
-        intercepts = origin + unit * intercepts
-        spread = spread / unit
-        deviance_unit = unit**2
-    elif loss == "poisson":
-        intercepts += np.log(unit)
+    stretch = response.stretch
     return PenalisedPath(
         lambdas=lambdas[:reached],
-        intercepts=intercepts,
+        intercepts=response.origin + stretch * (intercepts - beta @ (centre / spread)),
         standardised=beta,
-        spread=spread,
-        deviance=deviance * deviance_unit,
-        se=se * deviance_unit,
+        spread=spread / stretch,
+        deviance=deviance * (unit * stretch),
+        se=se * (unit * stretch),
         converged=converged,
     )
 
 
-def _response_scale(y: ts.Array, weights: ts.Array, loss: str) -> tuple[float, float]:
-    """The origin and unit that bring the response near 1, as the kernels use single precision."""
-    mean = float(weights @ y)
-    if loss == "squared_error":
-        return mean, float(np.sqrt(weights @ (y - mean) ** 2))
-    if loss == "poisson":
-        return 0.0, mean
-    return 0.0, 1.0
+def _walker(loss: str) -> Callable[..., tuple[int, bool]]:
+    from timesift_linear.class_walk import walk_classes
+    from timesift_linear.walk import walk
+
+    return walk_classes if loss == "multinomial" else walk
+
+
+def _sequence(
+    unit: float, pull: float, alpha: float, tall: bool, length: int, down_to: float | None
+) -> ts.Array:
+    """glmnet's penalties, from the one that just holds back the strongest `pull`."""
+    largest = max(pull, 1e-12) / max(alpha, 1e-3)
+    span = 1e-4 if tall else 1e-2
+    lambdas = unit * largest * span ** (np.arange(length) / max(length - 1, 1))
+    if down_to is None:
+        return np.asarray(lambdas)
+    return np.append(lambdas[lambdas > down_to][::_STRIDE], down_to)
 
 
 def _padded(values: ts.Array, rows: int) -> ts.Array:
-    padded = np.zeros(rows, np.float32)
-    padded[: len(values)] = values
+    padded = np.zeros((*values.shape[:-1], rows), np.float32)
+    padded[..., : values.shape[-1]] = values
     return padded
 
 
-def _fold_weights(
-    weights: ts.Array, folds: ts.Array | None, rows: int
+def _split_weights(
+    weights: ts.Array, folds: ts.Array | Pairs | None, rows: int
 ) -> tuple[ts.Array, ts.Array]:
     """[fit, row] weights to train under and to test under. The full fit comes first."""
-    labels = () if folds is None else np.unique(folds)
-    held_out = np.zeros((1 + len(labels), rows), np.float32)
-    for fit, label in enumerate(labels, 1):
-        held_out[fit, : len(weights)] = np.where(folds == label, weights, 0)
-    training = _padded(weights, rows) - held_out
+    pairs = pairs_of(folds) if isinstance(folds, np.ndarray) else folds or []
+    training, held_out = np.zeros((2, 1 + len(pairs), len(weights)))
+    training[0] = weights
+    for fit, (train, test) in enumerate(pairs, 1):
+        training[fit, train] = weights[train]
+        held_out[fit, test] = weights[test]
+    training = _padded(training, rows)
+    held_out = _padded(held_out / (held_out.sum() or 1), rows)
     return training / training.sum(axis=1, keepdims=True), held_out
+
+
+def pairs_of(folds: ts.Array) -> Pairs:
+    return [
+        (np.flatnonzero(folds != label), np.flatnonzero(folds == label))
+        for label in np.unique(folds)
+    ]

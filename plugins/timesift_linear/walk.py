@@ -7,6 +7,7 @@ import numpy as np
 import timesift_core as ts
 from timesift_linear.active_set import (
     BINOMIAL,
+    EXCESS,
     GAUSSIAN,
     INTERCEPT,
     SIZE,
@@ -21,10 +22,10 @@ from timesift_linear.descent import solve
 
 _MAX_GRAM = 2048
 _MAX_ROUNDS = 50
-_PRECISION = 1e-12
+PRECISION = 1e-12
 """Squared steps below this are the rounding noise of single precision."""
-_TRAINING_CLIP = 30.0
-_HELD_OUT_CLIP = float(np.log(99_999.0))
+TRAINING_CLIP = 30.0
+HELD_OUT_CLIP = float(np.log(99_999.0))
 """The logit at which glmnet clips held-out probabilities."""
 
 
@@ -37,11 +38,35 @@ class Points(NamedTuple):
     se: ts.Array
 
 
-class _Buffers(NamedTuple):
+class Problem(NamedTuple):
+    """What a walk fits. Fit 0 is the full one, and the others are the inner splits."""
+
+    x: ts.Array  # [column, row]
+    y: ts.Array  # per row; [class, row] for classes
+    offset: ts.Array  # per row
+    weights: ts.Array  # [fit, row] to train under
+    held_out: ts.Array  # [fit, row] to test under
+    penalty: ts.Array  # per column
+    family: int
+    excess: float
+
+
+class Buffers(NamedTuple):
     step: ts.Array  # per slot
     scratch: ts.Array  # per row
     residuals: ts.Array  # [fit, row]
     gradients: ts.Array  # [fit, column]
+
+
+@ts.kernel
+def buffers_for(x: ts.Array, count: int) -> Buffers:
+    columns, rows = x.shape
+    return Buffers(
+        step=np.zeros(columns),
+        scratch=np.zeros(rows, np.float32),
+        residuals=np.zeros((count + 3, rows), np.float32),  # read four at a time
+        gradients=np.zeros((count + 3, columns), np.float32),
+    )
 
 
 @ts.kernel
@@ -64,7 +89,9 @@ def standardise(columns: ts.Array, weight: ts.Array, out: ts.Array) -> tuple[ts.
 
 
 @ts.kernel
-def _deviance(family: int, y: ts.Array, weight: ts.Array, eta: ts.Array, clip: float) -> float:
+def _deviance(family: int, y: ts.Array, weight: ts.Array, state: State, clip: float) -> float:
+    eta = state.eta
+    excess = state.numbers[EXCESS]
     total = mass = 0.0
     for i in range(len(y)):
         if weight[i] > 0:
@@ -73,9 +100,16 @@ def _deviance(family: int, y: ts.Array, weight: ts.Array, eta: ts.Array, clip: f
             elif family == BINOMIAL:
                 logit = min(max(eta[i], -clip), clip)
                 deviance = 2 * (np.log(1 + np.exp(logit)) - y[i] * logit)
+                if 0 < y[i] < 1:
+                    deviance += 2 * (y[i] * np.log(y[i]) + (1 - y[i]) * np.log1p(-y[i]))
             else:
                 own = y[i] * (np.log(y[i]) - eta[i]) if y[i] > 0 else 0.0
-                deviance = 2 * (own - y[i] + np.exp(min(eta[i], 50.0)))
+                mean = np.exp(min(eta[i], 50.0))
+                if excess == 0:
+                    deviance = 2 * (own - y[i] + mean)
+                else:
+                    gap = np.log1p(excess * mean) - np.log1p(excess * y[i])
+                    deviance = 2 * (own + (y[i] + 1 / excess) * gap)
             total += weight[i] * deviance
             mass += weight[i]
     return total / mass
@@ -94,8 +128,11 @@ def _null_intercept(family: int, y: ts.Array, weight: ts.Array) -> float:
 
 
 @ts.kernel
-def _start(x: ts.Array, y: ts.Array, weight: ts.Array, penalty: ts.Array, family: int) -> State:
+def start(problem: Problem, y: ts.Array, fit: int) -> State:
     """The null model. Penalties follow each column's sd under this fit's own weights."""
+    x = problem.x
+    family = problem.family
+    weight = problem.weights[fit]
     columns, rows = x.shape
     room = padded(min(columns, 2 * rows, _MAX_GRAM))
     state = State(
@@ -113,10 +150,13 @@ def _start(x: ts.Array, y: ts.Array, weight: ts.Array, penalty: ts.Array, family
         diagonal=np.zeros(columns, np.float32),
         gram=np.empty((room, room), np.float32),
         counts=np.zeros(2, np.int64),
-        numbers=np.zeros(2),
+        numbers=np.zeros(3),
     )
-    state.eta[:] = state.numbers[INTERCEPT] = _null_intercept(family, y, weight)
-    update_residual(family, y, weight, state.eta, state.residual)
+    state.numbers[INTERCEPT] = _null_intercept(family, y, weight)
+    state.numbers[EXCESS] = problem.excess
+    for i in range(rows):
+        state.eta[i] = state.numbers[INTERCEPT] + problem.offset[i]
+    update_residual(family, y, state)
     rebuild(x, state, family, np.zeros(rows, np.float32))
     for column in range(columns):
         mean = square = np.float32(0)
@@ -125,13 +165,13 @@ def _start(x: ts.Array, y: ts.Array, weight: ts.Array, penalty: ts.Array, family
             square += weight[i] * x[column, i] * x[column, i]
         variance = square - mean * mean
         varies = variance > 1e-5 * square
-        state.scale[column] = penalty[column] * np.sqrt(variance) if varies else np.inf
+        state.scale[column] = problem.penalty[column] * np.sqrt(variance) if varies else np.inf
         state.gradient[column] = dot(x, column, state.residual)
     return state
 
 
 @ts.kernel
-def _all_gradients(x: ts.Array, residuals: ts.Array, count: int, out: ts.Array) -> None:
+def all_gradients(x: ts.Array, residuals: ts.Array, count: int, out: ts.Array) -> None:
     """Every column against `count` residuals, two by four so that each load serves more."""
     for column in range(0, len(x), 2):
         other = min(column + 1, len(x) - 1)
@@ -157,7 +197,7 @@ def _all_gradients(x: ts.Array, residuals: ts.Array, count: int, out: ts.Array) 
 
 
 @ts.kernel
-def _copy(source: ts.Array, target: ts.Array) -> None:
+def copy(source: ts.Array, target: ts.Array) -> None:
     """A call of its own: numba drops writes through a list's items where it sees no later read."""
     for i in range(len(source)):
         target[i] = source[i]
@@ -174,7 +214,7 @@ def _settle(
     point: int,
     null: ts.Array,
     limits: ts.Array,
-    buffers: _Buffers,
+    buffers: Buffers,
 ) -> bool:
     """Solve every fit at one penalty, until none has a column to admit; returns whether it did.
 
@@ -195,13 +235,13 @@ def _settle(
             solved = solve(x, y, state, family, l1, l2, strong, limits[fit], step, scratch)
             if not solved and point > 0:
                 return False
-            _copy(state.residual, residuals[at])
-        _all_gradients(x, residuals, count, gradients)
+            copy(state.residual, residuals[at])
+        all_gradients(x, residuals, count, gradients)
         remaining = 0
         for at in range(count):
             fit = unsettled[at]
             state = states[fit]
-            _copy(gradients[at], state.gradient)
+            copy(gradients[at], state.gradient)
             if admit(x, state, l1, limits[fit], scratch):
                 unsettled[remaining] = fit
                 remaining += 1
@@ -213,15 +253,11 @@ def _settle(
 
 
 @ts.kernel
-def _held_out_deviance(
-    family: int, y: ts.Array, held_out: ts.Array, states: list[State]
-) -> tuple[float, float]:
+def mean_and_error(losses: ts.Array, held_out: ts.Array) -> tuple[float, float]:
     """The mean over the inner folds, and its standard error."""
-    fits = len(states)
-    losses = np.zeros(fits)
+    fits = len(losses)
     mean = variance = 0.0
     for fit in range(1, fits):
-        losses[fit] = _deviance(family, y, held_out[fit], states[fit].eta, _HELD_OUT_CLIP)
         mean += held_out[fit].sum() * losses[fit]
     for fit in range(1, fits):
         variance += held_out[fit].sum() * (losses[fit] - mean) ** 2 / max(fits - 2, 1)
@@ -244,13 +280,27 @@ def _saturated(family: int, explained: ts.Array, point: int) -> bool:
 
 
 @ts.kernel
+def ends_at(
+    point: int, out: Points, explained: ts.Array, family: int, patience: int, whole: bool
+) -> bool:
+    """Whether the fit has saturated, or has been clearly past its best for `patience` points."""
+    best = out.deviance[: point + 1].argmin()
+    worse = 0
+    while out.deviance[point - worse] > out.deviance[best] + out.se[best]:
+        worse += 1
+    return 0 < patience <= worse or (not whole and _saturated(family, explained, point))
+
+
+@ts.kernel
+def write_coefficients(state: State, out: ts.Array) -> None:
+    out[:] = 0
+    for slot in range(state.counts[SIZE]):
+        out[state.active[slot]] = state.beta[slot]
+
+
+@ts.kernel
 def walk(
-    x: ts.Array,
-    y: ts.Array,
-    weights: ts.Array,
-    held_out: ts.Array,
-    penalty: ts.Array,
-    family: int,
+    problem: Problem,
     alpha: float,
     lambdas: ts.Array,
     tol: float,
@@ -258,40 +308,35 @@ def walk(
     whole: bool,
     out: Points,
 ) -> tuple[int, bool]:
-    """Fit row 0 of `weights` and the folds in the others, whose test rows are in `held_out`.
+    """Take every fit of the problem down the `lambdas`.
 
     Returns how many points it wrote to `out`, and whether every one converged. Unless the `whole`
     path is wanted, it ends once the fit saturates.
     """
-    columns, rows = x.shape
-    fits = len(weights)
-    states = [_start(x, y, weights[fit], penalty, family) for fit in range(fits)]
+    x = problem.x
+    y = problem.y
+    family = problem.family
+    held_out = problem.held_out
+    fits = len(held_out)
+    states = [start(problem, y, fit) for fit in range(fits)]
     full = states[0]
-    null = np.array([_deviance(family, y, own.weight, own.eta, _TRAINING_CLIP) for own in states])
-    limits = np.maximum(tol * null, _PRECISION)
-    buffers = _Buffers(
-        step=np.zeros(columns),
-        scratch=np.zeros(rows, np.float32),
-        residuals=np.zeros((fits + 3, rows), np.float32),  # read four at a time
-        gradients=np.zeros((fits + 3, columns), np.float32),
-    )
+    null = np.array([_deviance(family, y, own.weight, own, TRAINING_CLIP) for own in states])
+    limits = np.maximum(tol * null, PRECISION)
+    buffers = buffers_for(x, fits)
     coefficients, intercepts, deviance, se = out
     explained = np.zeros(len(lambdas))
-    best = worse = 0
+    losses = np.zeros(fits)
     for point in range(len(lambdas)):
         if not _settle(x, y, states, family, alpha, lambdas, point, null, limits, buffers):
             return point, False
-        coefficients[point] = 0
-        for slot in range(full.counts[SIZE]):
-            coefficients[point, full.active[slot]] = full.beta[slot]
+        write_coefficients(full, coefficients[point])
         intercepts[point] = full.numbers[INTERCEPT]
-        explained[point] = 1 - _deviance(family, y, full.weight, full.eta, _TRAINING_CLIP) / null[0]
+        explained[point] = 1 - _deviance(family, y, full.weight, full, TRAINING_CLIP) / null[0]
         if point > 0 and not np.isfinite(explained[point] + coefficients[point].sum()):
             return point, False
-        deviance[point], se[point] = _held_out_deviance(family, y, held_out, states)
-        if deviance[point] < deviance[best]:
-            best = point
-        worse = worse + 1 if deviance[point] > deviance[best] + se[best] else 0
-        if 0 < patience <= worse or (not whole and _saturated(family, explained, point)):
+        for fit in range(1, fits):
+            losses[fit] = _deviance(family, y, held_out[fit], states[fit], HELD_OUT_CLIP)
+        deviance[point], se[point] = mean_and_error(losses, held_out)
+        if ends_at(point, out, explained, family, patience, whole):
             return point + 1, True
     return len(lambdas), True

@@ -83,6 +83,7 @@ class window(ts.BaseLearner):
     """
 
     name = "window"
+    kinds = ("binary", "proportion", "count", "number")
     reads = "sequence"
     multi = "joint"
     masks_missing = True

@@ -124,3 +124,22 @@ def test_each_group_takes_the_rows_of_one_other(sizes, equal):
     givers = pd.Series(group[rows]).groupby(group)
     assert (givers.nunique().max(), givers.first().is_unique) == (1, True)
     assert not equal or sorted(rows) == list(range(len(group)))
+
+
+def test_it_finds_the_window_of_a_low_cover():
+    mean = ts.expit(0.7 * PLANTED - 3)
+    y = np.random.default_rng(5).beta(20 * mean, 20 * (1 - mean))
+    fit = ts.fit_learner("window", daily(DAYS[TRAIN]), y[TRAIN], "cover")
+    p = fit.predict(daily(DAYS[TEST]))[:, 0]
+    assert np.mean((p - mean[TEST]) ** 2) < 0.15 * mean.var()
+
+
+def test_a_ladders_profile_is_measured_beside_its_offset():
+    offset = 3 * standard(DAYS[:, 60:70].mean(axis=1) - DAYS.mean(axis=1))[TRAIN]
+    y = PLANTED[TRAIN] + np.random.default_rng(6).normal(size=250)
+    options = {"learners": "window", "folds": ts.cv(2), "response": "continuous"}
+    beside = ts.grain_ladder(daily(DAYS[TRAIN]), y + offset, offset=offset, **options)
+    without = ts.grain_ladder(daily(DAYS[TRAIN]), y, **options)
+    assert_allclose(
+        ts.window_profile(beside).weights, ts.window_profile(without).weights, atol=1e-5
+    )
