@@ -32,7 +32,7 @@ __all__ = [
     "spatial_cv",
 ]
 
-TIMESIFT_CONTRACT = 1
+TIMESIFT_CONTRACT = 2
 
 
 @ts.hookimpl

@@ -31,6 +31,7 @@ class envelope(ts.BaseLearner):
     """1 where every column is within the presences' range, less `quantile` at each end."""
 
     name = "envelope"
+    kinds = ("binary",)
     losses = ("cross_entropy",)
     output = "suitability"
     releases_gil = True

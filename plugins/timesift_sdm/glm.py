@@ -5,6 +5,8 @@ import numpy as np
 
 import timesift_core as ts
 
+GLM_KINDS: tuple[str, ...] = ("binary", "proportion", "count", "number")
+
 
 def scaling(table: ts.Array) -> ts.Array:
     """Rows of each column's mean and sd. A constant column scales to zero."""

@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 
 import timesift_core as ts
-from timesift_sdm.glm import fit_glm, scaled, scaling, too_wide
+from timesift_sdm.glm import GLM_KINDS, fit_glm, scaled, scaling, too_wide
 
 _KNOTS = 12
 Term = tuple[tuple[int, float, int], ...]
@@ -161,6 +161,7 @@ class mars(ts.BaseLearner):
     """
 
     name = "mars"
+    kinds = GLM_KINDS
     releases_gil = True
     model = Hinges
 
@@ -189,6 +190,8 @@ class mars(ts.BaseLearner):
     def _coefficients(self, basis: ts.Array, task: ts.Training) -> ts.Array:
         loss = task.head.loss
         ridge = 1e-6 if loss == "squared_error" else 0.1
+        if task.head.kind == "proportion":  # it says far more than a presence does
+            ridge = 0.01
         return fit_glm(basis, task.y, loss, ridge).beta
 
 
@@ -201,6 +204,7 @@ class discriminant(mars):
     """
 
     name = "discriminant"
+    kinds = ("binary",)
     losses = ("cross_entropy",)
 
     def _coefficients(self, basis: ts.Array, task: ts.Training) -> ts.Array:

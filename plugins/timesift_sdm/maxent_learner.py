@@ -128,6 +128,7 @@ class maxent(ts.BaseLearner):
     """
 
     name = "maxent"
+    kinds = ("binary",)
     losses = ("cross_entropy",)
     output = "suitability"
     releases_gil = True

@@ -2,7 +2,7 @@
 
 import itertools
 import warnings
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from datetime import date
 from types import ModuleType
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     import xarray as xr
 
 GridLike: TypeAlias = "xr.Dataset | xr.DataArray"
+LayersLike: TypeAlias = "GridLike | dict[str, xr.DataArray | float | str]"
 TimeLike = str | date | np.datetime64
 
 CHANGES = ("absent", "lost", "kept", "gained")
@@ -54,7 +55,7 @@ def _tiles(shape: tuple[int, ...], cells: int) -> Iterator[tuple[slice, ...]]:
 def project(
     run: "ts.Run",
     grid: GridLike,
-    static: "GridLike | None" = None,
+    static: "LayersLike | None" = None,
     candidate: str | None = None,
     at: TimeLike | None = None,
     rule: str = "youden",
@@ -65,8 +66,9 @@ def project(
     Args:
         run: A finished run.
         grid: An xarray Dataset with a variable per sensor and per static predictor, or one
-            DataArray for a run with one sensor.
-        static: A Dataset of further static predictors.
+            DataArray for a run with one sensor. An offset, and coordinates that a learner reads,
+            are variables or coordinates with the names of the run's columns.
+        static: Further static layers, as a Dataset or a dict. A number stands for every cell.
         candidate: Which of the run's candidates predicts, as in `run.predict`.
         at: The targets' time, for a run with `target_time`.
         rule: How the cut between presence and absence is chosen, as in `run.predict`.
@@ -89,7 +91,8 @@ def project(
         [[0.0, 0.0], [0.0, 1.0]]
     """
     recipe = run.recipe
-    data = _inputs(run, grid, static)
+    roles = _role_columns(run, candidate)
+    data = _inputs(run, grid, static, roles)
     first = data[[*recipe.sensors, *recipe.static][0]]
     clock = next((dim for dim in first.dims if data[dim].dtype.kind == "M"), None)
     if recipe.sensors and clock is None:
@@ -104,7 +107,7 @@ def project(
     holed = 0
     for tile in _tiles(template.shape, chunk):
         part = data.isel(dict(zip(template.dims, tile)))
-        cells = _cells(run, part, template[tile], clock, at)
+        cells = _cells(run, part, template[tile], clock, at, roles)
         found = _predicted(run, cells, candidate, list(layers), rule)
         for kind, table in found.items():
             layers[kind][:, *tile][:, cells.filled] = table.to_numpy().T
@@ -118,6 +121,12 @@ def project(
         message = f"{holed} cells have gaps in their record, and are NaN."
         warnings.warn(message, ts.TimesiftWarning, stacklevel=2)
     return _as_maps(run, layers, template)
+
+
+def _role_columns(run: "ts.Run", candidate: str | None) -> dict[str, str]:
+    """The columns besides the predictors that the candidate reads, each with its role."""
+    needed = run.predictor(candidate).roles
+    return {name: role for role in needed for name in run.settings.roles[role]}
 
 
 def _is_binary(run: "ts.Run") -> bool:
@@ -141,7 +150,8 @@ def _empty_layers(
 
 
 def _as_maps(run: "ts.Run", layers: dict[str, ts.Array], template: "xr.DataArray") -> "xr.Dataset":
-    names = {"response": "probability" if _is_binary(run) else "prediction"}
+    is_probability = run.ladder.design.head.kind in ("binary", "class")
+    names = {"response": "probability" if is_probability else "prediction"}
     dims = ("response", *template.dims)
     maps = {names.get(kind, kind): (dims, values) for kind, values in layers.items()}
     maps["extrapolation"] = (template.dims, layers["extrapolation"].squeeze(axis=0))
@@ -150,12 +160,16 @@ def _as_maps(run: "ts.Run", layers: dict[str, ts.Array], template: "xr.DataArray
     return result
 
 
-def _inputs(run: "ts.Run", grid: GridLike, static: "GridLike | None") -> "xr.Dataset":
+def _inputs(
+    run: "ts.Run", grid: GridLike, static: "LayersLike | None", roles: dict[str, str]
+) -> "xr.Dataset":
     """The grid and the static layers as one Dataset that has all that the run reads."""
     xarray = _xarray()
     recipe = run.recipe
     if isinstance(grid, xarray.DataArray):
         grid = grid.to_dataset(name=recipe.sensors[0] if len(recipe.sensors) == 1 else grid.name)
+    if isinstance(static, dict):
+        static = xarray.Dataset(static)
     parts = [each for each in (grid, static) if each is not None]
     try:
         data: xr.Dataset = xarray.merge(parts, join="exact", compat="override")
@@ -168,6 +182,12 @@ def _inputs(run: "ts.Run", grid: GridLike, static: "GridLike | None") -> "xr.Dat
         raise ts.TimesiftError(
             f"The grid lacks {lacking}; it has {list(data.data_vars)}. Rename them."
         )
+    for name, role in roles.items():
+        if name not in data.variables:
+            raise ts.TimesiftError(
+                f"This run reads {name!r} as its `{role}`, and the grid lacks it. Add a layer or "
+                f"a coordinate of that name, or one value for all cells: static={{{name!r}: ...}}."
+            )
     return data
 
 
@@ -177,13 +197,14 @@ def _cells(
     like: "xr.DataArray",
     clock: Hashable,
     at: TimeLike | None,
+    roles: Iterable[str],
 ) -> _Cells:
     recipe = run.recipe
     id = recipe.id or "id"
     sensors = {name: part[name].transpose(*like.dims, clock).to_numpy() for name in recipe.sensors}
     statics = {
         name: part[name].broadcast_like(like).transpose(*like.dims).to_numpy()
-        for name in recipe.static
+        for name in (*recipe.static, *roles)
     }
     has_readings = [np.isfinite(each).any(axis=-1) for each in sensors.values()]
     has_value = [pd.notna(each) for each in statics.values()]

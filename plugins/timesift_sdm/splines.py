@@ -4,7 +4,7 @@ import attrs
 import numpy as np
 
 import timesift_core as ts
-from timesift_sdm.glm import Glm, fit_glm, scaled, scaling, too_wide, with_intercept
+from timesift_sdm.glm import GLM_KINDS, Glm, fit_glm, scaled, scaling, too_wide, with_intercept
 
 
 def _wiggles(table: ts.Array, limits: ts.Array, k: int) -> ts.Array:
@@ -50,6 +50,7 @@ class additive(ts.BaseLearner):
     """
 
     name = "additive"
+    kinds = GLM_KINDS
     releases_gil = True
     model = Smooths
 
@@ -76,15 +77,15 @@ class additive(ts.BaseLearner):
             glm = fit_glm(design, task.y, loss, penalties[term], beta, steps=2 if iteration else 8)
             beta = glm.beta
             degrees = 1 - penalties[term] * np.linalg.inv(glm.information).diagonal()[1:]
-            dispersion = _dispersion(glm, loss, degrees.sum())
+            dispersion = _dispersion(glm, task.head, degrees.sum())
             sizes = np.bincount(term, beta[1:] ** 2)
             penalties = (dispersion * np.bincount(term, degrees) / (sizes + 1e-300)).clip(0.02, 1e6)
         return fit_glm(design, task.y, loss, penalties[term], beta).beta
 
 
-def _dispersion(glm: Glm, loss: str, degrees: float) -> float:
+def _dispersion(glm: Glm, head: ts.Head, degrees: float) -> float:
     """Pearson's estimate, for a fit that spends `degrees` of freedom beside its intercept."""
-    if loss == "cross_entropy":
+    if head.kind == "binary":
         return 1
     pearson = float((glm.residual**2 / glm.weight).sum() / max(len(glm.weight) - 1 - degrees, 1))
-    return max(1, pearson) if loss == "poisson" else pearson
+    return max(1, pearson) if head.loss == "poisson" else pearson

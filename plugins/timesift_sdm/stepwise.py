@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 
 import timesift_core as ts
-from timesift_sdm.glm import Glm, fit_glm, scaled, scaling, too_wide, with_intercept
+from timesift_sdm.glm import GLM_KINDS, Glm, fit_glm, scaled, scaling, too_wide, with_intercept
 
 _RIDGE = 0.01
 """Just enough to keep coefficients finite where the classes separate."""
@@ -40,14 +40,17 @@ class _Search:
 
     pool: ts.Array
     y: ts.Array
-    loss: str
+    head: ts.Head
     most: int
 
     def fit(self, terms: list[int], start: ts.Array | None = None) -> _Step:
-        glm = fit_glm(with_intercept(self.pool[:, terms]), self.y, self.loss, _RIDGE, start)
+        glm = fit_glm(with_intercept(self.pool[:, terms]), self.y, self.head.loss, _RIDGE, start)
         misfit = glm.deviance
-        if self.loss == "squared_error":
-            misfit = len(self.y) * np.log(misfit + 1e-300)
+        is_share = self.head.kind == "proportion"
+        if is_share:
+            misfit -= 2 * self.head.cost(self.y, self.y)[0].sum()
+        if is_share or self.head.loss == "squared_error":  # the dispersion is free
+            misfit = len(self.y) * np.log(max(misfit, 0) + 1e-300)
         return _Step(terms, glm, misfit + 2 * len(terms))
 
     def moves(self, step: _Step) -> list[_Step]:
@@ -85,6 +88,7 @@ class linear(ts.BaseLearner):
     """
 
     name = "linear"
+    kinds = GLM_KINDS
     releases_gil = True
     model = Polynomial
 
@@ -100,7 +104,7 @@ class linear(ts.BaseLearner):
         units, width = table.shape
         pool = np.hstack([table, table**2]) if self.squares else table
         most = min(self.max_terms or max(3, units // 4), units - 2)
-        search = _Search(pool, task.y, task.head.loss, most)
+        search = _Search(pool, task.y, task.head, most)
         # Correlated bins can hide one another from a search that adds one at a time.
         step = search.fit(list(range(width)) if width <= most else [])
         while True:
