@@ -62,11 +62,9 @@ def _exp(eta: float) -> float:
 
 
 @ts.kernel
-def update_residual(family: int, y: ts.Array, state: State) -> None:
-    weight = state.weight
-    eta = state.eta
-    out = state.residual
-    excess = state.numbers[EXCESS]
+def update_residual(
+    family: int, excess: float, y: ts.Array, weight: ts.Array, eta: ts.Array, out: ts.Array
+) -> None:
     if family == GAUSSIAN:
         for i in range(len(y)):
             out[i] = weight[i] * (y[i] - eta[i])
@@ -83,11 +81,9 @@ def update_residual(family: int, y: ts.Array, state: State) -> None:
 
 
 @ts.kernel
-def update_gradient(x: ts.Array, state: State) -> None:
-    """Of the active columns alone."""
-    for slot in range(state.counts[SIZE]):
-        column = state.active[slot]
-        state.gradient[column] = dot(x, column, state.residual)
+def update_gradient(x: ts.Array, columns: ts.Array, residual: ts.Array, out: ts.Array) -> None:
+    for column in columns:
+        out[column] = dot(x, column, residual)
 
 
 @ts.kernel

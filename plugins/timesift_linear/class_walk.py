@@ -100,8 +100,8 @@ def _step_class(
     eta = state.eta
     for i in range(len(eta)):
         eta[i] = np.log(odds[i] / max(total[i] - odds[i], 1e-15 * total[i]))
-    update_residual(BINOMIAL, y, state)
-    update_gradient(x, state)
+    update_residual(BINOMIAL, 0.0, y, state.weight, eta, state.residual)
+    update_gradient(x, state.active[: state.counts[SIZE]], state.residual, state.gradient)
     buffers.step[: state.counts[SIZE]] = 0
     still = newton_step(x, state, l1, l2, tol, buffers.step, buffers.scratch) < tol
     if still and not always:

@@ -10,6 +10,7 @@ import numpy as np
 import timesift_core as ts
 from timesift_linear.active_set import (
     DEBT,
+    EXCESS,
     GAUSSIAN,
     INTERCEPT,
     MASS,
@@ -229,7 +230,7 @@ def take_step(
     while True:
         for i in range(len(move)):
             eta[i] += np.float32(share - taken) * move[i]
-        update_residual(family, y, state)
+        update_residual(family, state.numbers[EXCESS], y, state.weight, eta, residual)
         met = slope
         for i in range(len(move)):
             met -= residual[i] * move[i]
@@ -279,7 +280,7 @@ def solve(
         overshot = take_step(x, y, state, family, step, scratch)
         if attempt > 1:
             state.counts[DEBT] += 1
-        update_gradient(x, state)
+        update_gradient(x, state.active[:size], state.residual, gradient)
         if family != GAUSSIAN and (overshot or state.counts[DEBT] > 1 + size // 16):
             rebuild(x, state, family, scratch)
         if first:

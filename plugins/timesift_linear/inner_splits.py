@@ -22,7 +22,7 @@ def can_learn(task: ts.Training, rows: ts.Array) -> bool:
     """Whether the units vary; for presence and cover, with two off either end of the range."""
     y = task.y[rows]
     if task.head.loss == "cross_entropy":
-        return bool(min((y > 0).sum(), (y < 1).sum()) >= 2)
+        return bool(min(np.count_nonzero(y), np.count_nonzero(y < 1)) >= 2)
     return bool((y != y[:1]).any())
 
 

@@ -12,7 +12,7 @@ ACTIVATIONS = {**ts.CANONICAL, "negative_binomial": "exp", "multinomial": "softm
 def null_mean(loss: str, y: ts.Array, weights: ts.Array, offset: ts.Array | None) -> ts.Array:
     """What a model without predictors expects of each unit."""
     if offset is None:
-        return np.broadcast_to(np.average(y, axis=0, weights=weights), y.shape)
+        return np.full(y.shape, weights @ y / weights.sum())
     activation = ACTIVATIONS[loss]
     return ts.activate(activation, ts.intercept_for(activation, y, weights, offset) + offset)
 

@@ -89,9 +89,9 @@ def standardise(columns: ts.Array, weight: ts.Array, out: ts.Array) -> tuple[ts.
 
 
 @ts.kernel
-def _deviance(family: int, y: ts.Array, weight: ts.Array, state: State, clip: float) -> float:
-    eta = state.eta
-    excess = state.numbers[EXCESS]
+def _deviance(
+    family: int, excess: float, y: ts.Array, weight: ts.Array, eta: ts.Array, clip: float
+) -> float:
     total = mass = 0.0
     for i in range(len(y)):
         if weight[i] > 0:
@@ -156,7 +156,7 @@ def start(problem: Problem, y: ts.Array, fit: int) -> State:
     state.numbers[EXCESS] = problem.excess
     for i in range(rows):
         state.eta[i] = state.numbers[INTERCEPT] + problem.offset[i]
-    update_residual(family, y, state)
+    update_residual(family, problem.excess, y, weight, state.eta, state.residual)
     rebuild(x, state, family, np.zeros(rows, np.float32))
     for column in range(columns):
         mean = square = np.float32(0)
@@ -316,11 +316,14 @@ def walk(
     x = problem.x
     y = problem.y
     family = problem.family
+    excess = problem.excess
     held_out = problem.held_out
     fits = len(held_out)
     states = [start(problem, y, fit) for fit in range(fits)]
     full = states[0]
-    null = np.array([_deviance(family, y, own.weight, own, TRAINING_CLIP) for own in states])
+    null = np.array(
+        [_deviance(family, excess, y, own.weight, own.eta, TRAINING_CLIP) for own in states]
+    )
     limits = np.maximum(tol * null, PRECISION)
     buffers = buffers_for(x, fits)
     coefficients, intercepts, deviance, se = out
@@ -331,11 +334,15 @@ def walk(
             return point, False
         write_coefficients(full, coefficients[point])
         intercepts[point] = full.numbers[INTERCEPT]
-        explained[point] = 1 - _deviance(family, y, full.weight, full, TRAINING_CLIP) / null[0]
+        explained[point] = (
+            1 - _deviance(family, excess, y, full.weight, full.eta, TRAINING_CLIP) / null[0]
+        )
         if point > 0 and not np.isfinite(explained[point] + coefficients[point].sum()):
             return point, False
         for fit in range(1, fits):
-            losses[fit] = _deviance(family, y, held_out[fit], states[fit], HELD_OUT_CLIP)
+            losses[fit] = _deviance(
+                family, excess, y, held_out[fit], states[fit].eta, HELD_OUT_CLIP
+            )
         deviance[point], se[point] = mean_and_error(losses, held_out)
         if ends_at(point, out, explained, family, patience, whole):
             return point + 1, True
