@@ -12,6 +12,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import ShuffleSplit
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.preprocessing import StandardScaler
 
 import timesift_core as ts
 
@@ -36,6 +39,11 @@ def targets():
         abundance=(level - 1).clip(0),
         count=np.round(2 * level),
         ordinal=np.round(level),
+        habitat=pd.qcut(level, 3, ["bog", "heath", "wood"]).astype(str),
+        cover=100 * (level - 1).clip(0) / level.max(),
+        area=1 + row % 3,
+        effort=np.cos(row) / 4,
+        year=2018 + row % 4,
     )
 
 
@@ -103,6 +111,22 @@ MAKERS = {
     ),
     **{head: lambda head=head: run(y=head, response=head) for head in HEADS},
 }
+SINCE_FORMAT_3 = {
+    "classes": lambda: run(
+        y="habitat", response="multiclass", learners=[NET, "tree", "boosting:trees=5"], sift="week"
+    ),
+    "cover": lambda: run(
+        y="cover", response="cover", weights="area", learners=ts.pipeline(ts.pca(2), NET)
+    ),
+    "forward": lambda: run(
+        y="count", response="negative_binomial", offset="effort", resampling=ts.forward_cv("year")
+    ),
+    "splitter": lambda: run(
+        learners=ts.pipeline(StandardScaler(), KNeighborsClassifier()),
+        resampling=ShuffleSplit(3, test_size=0.3),
+    ),
+}
+MAKERS.update(SINCE_FORMAT_3)
 
 
 def ladder_figures(ladder):

@@ -8,7 +8,7 @@ from typing import Any
 
 import timesift_core as ts
 
-TIMESIFT_CONTRACT = 1
+TIMESIFT_CONTRACT = 2
 
 
 @ts.hookimpl

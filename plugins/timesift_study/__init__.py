@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 import timesift_core as ts
 
-TIMESIFT_CONTRACT = 1
+TIMESIFT_CONTRACT = 2
 
 
 @ts.hookimpl

@@ -105,8 +105,15 @@ def test_every_stored_format_still_opens(version):
 
 
 @pytest.mark.filterwarnings("ignore::timesift_core.TimesiftWarning")
-@pytest.mark.parametrize("name", stored_results.MAKERS)
-@pytest.mark.parametrize("version", range(1, FORMAT + 1))
+@pytest.mark.parametrize(
+    ("version", "name"),
+    [
+        (version, name)
+        for version in range(1, FORMAT + 1)
+        for name in stored_results.MAKERS
+        if version >= 3 or name not in stored_results.SINCE_FORMAT_3
+    ],
+)
 def test_every_kind_of_stored_result_gives_its_figures(version, name):
     path = STORED / f"format-{version}/{name}.timesift"
     expected = json.loads(path.with_suffix(".json").read_text())
