@@ -52,6 +52,8 @@ class splitter(ts.FoldScheme):
                 f"{self.name} needs groups, and no targets share a logger. Give them as "
                 "roles={'group': ...}: a column's name in ts.timesift, else a label per unit."
             )
+        if self.same_places or "test_fold" in vars(own):
+            targets.refuse_positions(self.name)
         if len(vars(own).get("test_fold", units)) != len(units):
             raise ts.TimesiftError(
                 f"{self.name} has folds for {len(own.test_fold)} units, and the run has "

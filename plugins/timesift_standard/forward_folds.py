@@ -10,7 +10,9 @@ import pandas as pd
 import timesift_core as ts
 from timesift_standard.fold_schemes import column_named, labels_of
 
-_YEAR_FIRST = re.compile(r"\d{4}([-/.T :W]+\d+)*Z?")
+_NUMBER = r"-?\d+([.,]\d+)?"
+_YEAR_FIRST = r"\d{4}([-/.T :WQ]+\d+)*Z?"
+_YEAR_AND_PART = r"\d{4}\.(0?[1-9]|[1-4]\d|5[0-3])"
 
 
 @attrs.frozen(eq=False)
@@ -65,17 +67,33 @@ class forward_cv(ts.FoldScheme):
 
     def _order(self, targets: ts.Targets) -> ts.Array:
         """Each unit's period, counted from 0."""
+        if not isinstance(self.period, str):
+            targets.refuse_positions("period", self.period)
         periods = labels_of(self.period, targets, "period")
         if periods.isna().any():
             unit = targets.y.units[int(periods.isna().argmax())]
             raise ts.TimesiftError(f"{periods.name!r} is missing for unit {unit!r}. Fill it in.")
         if pd.api.types.infer_dtype(periods) == "string":
-            periods = periods.map(_sortable)
+            periods = _sortable(periods.str.strip())
         return pd.factorize(periods, sort=True)[0]
 
 
-def _sortable(text: str) -> tuple[int, ...]:
-    if not (text.strip().isdigit() or _YEAR_FIRST.fullmatch(text.strip())):
+def _sortable(text: "pd.Series[Any]") -> "pd.Series[Any]":
+    if not text.str.fullmatch(_NUMBER).all():
+        return text.map(_date_parts)
+    numbers = pd.Series(ts.as_numbers(text, decimal_comma=True), text.index)
+    if text.str.fullmatch(_YEAR_AND_PART).all():
+        as_dates = pd.factorize(text.map(_date_parts), sort=True)[0]
+        if (as_dates != pd.factorize(numbers, sort=True)[0]).any():
+            raise ts.TimesiftError(
+                f"Periods such as {text.iloc[0]!r} may be decimal years, or years with a month or "
+                "a week, and the order differs. Write them as 2020-05, or with three decimals."
+            )
+    return numbers
+
+
+def _date_parts(text: str) -> tuple[int, ...]:
+    if not re.fullmatch(_YEAR_FIRST, text):
         raise ts.TimesiftError(
             f"forward_cv cannot tell where the period {text!r} lies in time. Write periods as "
             "numbers, or as dates with the year first."

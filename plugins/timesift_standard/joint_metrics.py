@@ -11,7 +11,7 @@ class JointMetric(ts.BatchMetric):
     """Scores [cell, unit, variable] arrays."""
 
     scope: ts.Scope = "all"
-    roles = WEIGHTED
+    roles: tuple[str, ...] = WEIGHTED
     gives_way = True
 
 
@@ -45,6 +45,33 @@ class ClassLogLoss(JointMetric):
         return mean(-np.log((y * p).sum(axis=2).clip(1e-15)), weights)
 
 
+@attrs.frozen
+class BrierSkill(JointMetric):
+    """The share of the squared error that is saved, against the training sets' class shares.
+
+    Unlike a log loss, it is not swamped by one class that a fold has never seen.
+    """
+
+    name = "brier_skill"
+    higher_is_better = True
+    bounds = (-np.inf, 1.0)
+    heads = ("class",)
+    roles = (*WEIGHTED, "null")
+    needs_probability = True
+
+    def batch(
+        self,
+        y: ts.Array,
+        p: ts.Array,
+        weights: ts.Array | None = None,
+        null: ts.Array | None = None,
+    ) -> ts.Array:
+        if null is None:
+            null = mean(y, None if weights is None else weights[..., None])[:, None]
+        own, without = (mean(((y - each) ** 2).sum(axis=2), weights) for each in (p, null))
+        return 1 - ts.ratio(own, without)
+
+
 def _hits(y: ts.Array, p: ts.Array) -> ts.Array:
     """[cell, unit, class] credit for calling the true class. Tied classes share the call."""
     called = p == p.max(axis=2, keepdims=True)
@@ -75,4 +102,10 @@ class BalancedAccuracy(ClassAccuracy):
         return np.asarray(np.nanmean(recall, axis=1))
 
 
-ALL: list[ts.Metric] = [BrayCurtis(), ClassLogLoss(), ClassAccuracy(), BalancedAccuracy()]
+ALL: list[ts.Metric] = [
+    BrayCurtis(),
+    BrierSkill(),
+    ClassLogLoss(),
+    ClassAccuracy(),
+    BalancedAccuracy(),
+]

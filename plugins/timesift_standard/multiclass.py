@@ -1,5 +1,7 @@
 """The head for one unordered class per unit."""
 
+import warnings
+
 import attrs
 import numpy as np
 import pandas as pd
@@ -7,7 +9,8 @@ import pandas as pd
 import timesift_core as ts
 
 MOST_CLASSES = 200
-_BLANKS = ("", "na", "n/a", "#n/a", "nan")
+_MISSING = ("na", "n/a", "#n/a", "nan")
+_MISSING_CODE = r"-9{3,5}(\.9)?"
 
 
 @attrs.frozen
@@ -21,7 +24,7 @@ class Multiclass(ts.Head):
     kind = "class"
     loss = "multinomial"
     activation = "softmax"
-    default_metric = "class_log_loss"
+    default_metric = "brier_skill"
     bounds = (0.0, 1.0)
     expects = "one column of class labels"
     gives_way = True
@@ -52,7 +55,20 @@ def _labels(column: "pd.Series[str]") -> "pd.Series[str]":
     text = column.astype("string").str.strip()
     if column.dtype.kind == "f":
         text = text.str.removesuffix(".0")
-    text = text.mask(text.str.casefold().isin(_BLANKS))
+    if len(codes := text[text.str.fullmatch(_MISSING_CODE, na=False)]):
+        raise ts.TimesiftError(
+            f"Column {column.name!r} holds {codes.iloc[0]}, which looks like a code for a missing "
+            "value. Leave those cells blank."
+        )
+    written = text.str.casefold().isin(_MISSING)
+    if written.any():
+        warnings.warn(
+            f"{written.sum()} labels {text[written].iloc[0]!r} in column {column.name!r} are read "
+            "as missing, so those units are left out. If that is a class, rename it.",
+            ts.TimesiftWarning,
+            stacklevel=2,
+        )
+    text = text.mask(written | text.eq(""))
     rarest_first = text.value_counts().sort_index().sort_values(kind="stable").index
     return text.str.casefold().map({each.casefold(): each for each in rarest_first})
 

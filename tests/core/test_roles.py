@@ -1,9 +1,11 @@
 """Offsets, weights and other columns reach those who ask, and nobody else."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import statsmodels.api as sm
 from numpy.testing import assert_allclose
+from sklearn.model_selection import TimeSeriesSplit
 
 import timesift_core as ts
 from support import numeric_ridge
@@ -44,6 +46,7 @@ def test_an_offset_alone_earns_no_skill():
 @pytest.mark.parametrize(
     ("given", "message"),
     [
+        ({"roles": {"ofset": EFFORT}}, "Did you mean 'offset'"),
         ({"weights": AREA}, "takes no case weights"),
         ({"offset": EFFORT}, "takes no offset"),
         ({"weights": AREA - 2}, "Give it a number above 0"),
@@ -68,7 +71,7 @@ def test_only_a_learner_that_asks_sees_a_role():
         return ts.learner(name, fit, predict, "separate", **traits)
 
     learners = [noting("asks", roles=("depth",)), noting("blind")]
-    roles = {"depth": AREA, "other": EFFORT}
+    roles = {"depth": AREA, "coords": X.flat()}
     ladder = ts.grain_ladder(X, COUNTS, learners, ts.cv(3), "continuous", roles=roles, n_jobs=1)
     assert seen == {"asks": {"depth"}, "blind": set()}
     assert_allclose(ladder.predictions["features|asks"][:, 0], AREA)
@@ -83,3 +86,27 @@ def test_the_cache_tells_offsets_and_weights_apart(tmp_path):
 
     for roles in ({}, {"offset": EFFORT}, {"offset": -EFFORT}, {"weights": AREA}):
         assert_allclose(fitted(tmp_path, **roles), fitted(None, **roles))
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        {"offset": pd.Series(EFFORT)},
+        {"folds": [(np.arange(40), np.arange(40, 80))]},
+        {"folds": ts.forward_cv(np.arange(80) // 20)},
+        {"folds": TimeSeriesSplit()},
+    ],
+)
+def test_positions_are_refused_where_the_response_has_another_order(given):
+    y = pd.Series(COUNTS, X.units)
+    assert np.isfinite(ts.grain_ladder(X, y, weighted_mean, response="count", **given).score).any()
+    with pytest.raises(ts.TimesiftError, match="either could be meant"):
+        ts.grain_ladder(X, y[::-1], weighted_mean, response="count", **given)
+
+
+def test_the_default_folds_keep_a_declared_group_whole():
+    roles = {"group": np.arange(80) % 8}
+    ladder = ts.grain_ladder(X, COUNTS, weighted_mean, response="count", roles=roles)
+    assert (pd.Series(ladder.folds.fold).groupby(roles["group"]).nunique() == 1).all()
+    with pytest.warns(ts.TimesiftWarning, match="part the targets of 8 groups"):
+        ts.grain_ladder(X, COUNTS, weighted_mean, np.arange(80) // 20, "count", roles=roles)

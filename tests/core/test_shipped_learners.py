@@ -5,6 +5,8 @@ import pytest
 
 import timesift_core as ts
 from support import matrix_of
+from timesift_core.contracts import can_fit
+from timesift_core.registry import as_head
 
 
 @pytest.mark.parametrize("name", ["forest", "tree", "boosting", "mlp"])
@@ -34,11 +36,12 @@ def test_every_learner_copes_with_degenerate_training_sets(name):
         rng.normal(size=(9, 40)),
         np.eye(2)[np.arange(30) % 2],
     ]
-    heads = {"cross_entropy": "presence_absence", "poisson": "count", "squared_error": "continuous"}
+    plain = ("presence_absence", "count", "continuous", "negative_binomial", "cover:scale=percent")
+    heads = [head for head in map(as_head, (*plain, "multiclass")) if can_fit(learner, head)]
     for table in tables:
-        for y in (np.arange(len(table)) % 2, np.arange(len(table)) == 0):
-            for loss in learner.losses:
+        for y in (np.arange(len(table)) % 2, 1 * (np.arange(len(table)) == 0)):
+            for head in heads:
                 fit = ts.fit_learner(
-                    learner, matrix_of(table), y, heads[loss], ts.train_control(epochs=1), n_jobs=1
+                    learner, matrix_of(table), y, head, ts.train_control(epochs=1), n_jobs=1
                 )
                 assert np.isfinite(fit.predict(matrix_of(table + 1))).all()

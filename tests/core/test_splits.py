@@ -66,7 +66,15 @@ def test_the_arrow_of_time_holds_in_a_selection_and_inside_tune():
     assert all(trained < np.floor(tested) for trained, tested in scored)
 
 
-@pytest.mark.parametrize("spell", [str, lambda year: f"{year}/{year % 100 + 1}", "{}-6-1".format])
+@pytest.mark.parametrize(
+    "spell",
+    [
+        str,
+        lambda year: f"{year}/{year % 100 + 1}",
+        "{}-6-1".format,
+        lambda year: f"{2020 + (year - 2001) / 8:.7g}",
+    ],
+)
 def test_periods_may_be_text(spell):
     x, rng = noise(0)
     order = rng.permutation(120)
@@ -80,6 +88,7 @@ def test_periods_may_be_text(spell):
     [
         (ts.forward_cv(["spring", "autumn"] * 60), "where the period 'spring' lies"),
         (ts.forward_cv([2001] * 120), "needs 2 periods or more"),
+        (ts.forward_cv(["2020.9", "2020.11"] * 60), "may be decimal years"),
         (ts.forward_cv(), "needs a period"),
         ([([0, 1, 2], [2, 3])], "both trains and tests on unit '2'"),
         ([([0, 1], [120])], "positions from 0 to 119"),

@@ -80,7 +80,10 @@ def test_the_stack_takes_the_true_cover():
 
 
 def test_labels_become_a_column_per_class():
-    found = read("multiclass", habitat=["Bog", "bog ", "Bog", None, "fen", "fen", "NA"])
+    with pytest.warns(ts.TimesiftWarning, match="1 labels 'NA'"):
+        found = read("multiclass", habitat=["Bog", "bog ", "Bog", None, "fen", "fen", "NA"])
+    with pytest.raises(ts.TimesiftError, match="code for a missing value"):
+        read("multiclass", habitat=[1, 1, 2, 2, -9999, -9999])
     assert list(found) == ["Bog", "fen"]
     assert_allclose(found["Bog"], [1, 1, 1, np.nan, 0, 0, np.nan])
     assert read("multiclass", **found).equals(found)
@@ -148,3 +151,19 @@ def test_weighted_metrics_match_scikit_learn(name, theirs):
     weights = rng.uniform(0.2, 5, 60)
     expected = theirs(y, p, sample_weight=weights)
     assert getattr(ts, name)(y, p, weights=weights) == pytest.approx(expected)
+
+
+def test_brier_skill_is_the_r_squared_of_the_indicators():
+    rng = np.random.default_rng(0)
+    y = np.eye(4)[rng.integers(0, 4, 80)]
+    p = (y + rng.dirichlet(np.ones(4), 80)) / 2
+    expected = metrics.r2_score(y, p, multioutput="variance_weighted")
+    assert ts.brier_skill(y, p) == pytest.approx(expected)
+
+
+def test_a_class_that_lies_in_one_fold_is_named_and_does_not_swamp_the_score():
+    labels = np.r_[np.arange(90) % 2, np.full(10, 2)]
+    x = ts.TimesiftMatrix.from_array(labels[:, None])
+    with pytest.warns(ts.TimesiftWarning, match="tests the class '2'"):
+        ladder = ts.grain_ladder(x, labels, "tree", np.arange(100) // 25, "multiclass")
+    assert ladder.score > 0.5

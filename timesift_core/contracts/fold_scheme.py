@@ -8,7 +8,13 @@ import attrs
 import pandas as pd
 
 from timesift_core.contracts.plugin import Plugin
-from timesift_core.data.alignment import PerUnit, as_pandas, per_unit
+from timesift_core.data.alignment import (
+    PerUnit,
+    as_pandas,
+    is_positional,
+    per_unit,
+    positions_in_doubt,
+)
 from timesift_core.data.arrays import Array
 from timesift_core.data.columns import Column
 from timesift_core.data.folds import Folds
@@ -23,12 +29,13 @@ class Targets:
     Attributes:
         y: The responses, with the run's roles.
         table: The columns that the scheme asked for, in the order of `y.units`.
-        sources: The logger behind each target, where some targets share one; else None.
+        sources: What must stay together: the role "group", or the logger that some targets share.
         coords: The run's two coordinate columns, or None.
         predictors: [target, column] level of each channel, then the static predictors.
         repeat: Which of the scheme's `repeats` this is, from 0.
         seed: The run's seed, for a scheme that was given none of its own.
         among: All targets of the run, of which an inner split deals only some.
+        one_order: False if the user's response and matrix list the units differently.
     """
 
     y: Response
@@ -39,6 +46,12 @@ class Targets:
     repeat: int = 0
     seed: int = 1
     among: tuple[str, ...] = attrs.Factory(lambda self: self.y.units, takes_self=True)
+    one_order: bool = True
+
+    def refuse_positions(self, what: str, values: PerUnit = ()) -> None:
+        """For a scheme that would go by the units' order, or by `values` in that order."""
+        if not self.one_order and is_positional(values, self.among, what):
+            raise positions_in_doubt(what)
 
     def per_unit(self, values: PerUnit, what: str) -> Column:
         """The user's values for these targets, in their order. Errors call them `what`."""

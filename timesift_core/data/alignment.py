@@ -128,6 +128,24 @@ def per_unit(values: PerUnit, units: Sequence[str], what: str) -> Column:
     return series
 
 
+def is_positional(values: Any, units: Sequence[str], what: str) -> bool:
+    """Whether values, or the rows of a table, would be taken in order and not by name."""
+    given = as_pandas(values)
+    if isinstance(given, pd.DataFrame):
+        given = given.iloc[:, 0]
+    if not isinstance(given, pd.Series):
+        return not isinstance(given, Mapping)
+    return not _goes_by_name(given, [id_text(label) for label in given.index], units, what)
+
+
+def positions_in_doubt(what: str) -> TimesiftError:
+    return TimesiftError(
+        f"`{what}` goes by position, and the response lists the units in another order than the "
+        "matrix does, so either could be meant. Give values indexed by unit, or put everything in "
+        "one order, as with x.take(pd.Index(x.units).get_indexer(y.index))."
+    )
+
+
 def _goes_by_name(values: PerUnit, labels: list[str], units: Sequence[str], what: str) -> bool:
     if not isinstance(values, pd.Series) or values.index.dtype.kind not in "iu":
         return isinstance(values, Mapping | pd.Series)

@@ -9,7 +9,13 @@ from timesift_core.engine.pipelines import pipeline
 from timesift_core.engine.progress import Progress
 from timesift_core.engine.resampling import fold_maps, is_fold_map
 from timesift_core.engine.responses import checked_response
-from timesift_core.engine.roles import check_roles, role_objection, wanted_roles, with_roles
+from timesift_core.engine.roles import (
+    check_roles,
+    refuse_unread_roles,
+    role_objection,
+    wanted_roles,
+    with_roles,
+)
 from timesift_core.engine.runner import Engine, Request, on_all_units
 from timesift_core.engine.scoring import design_for
 
@@ -34,6 +40,7 @@ __all__ = [
     "on_all_units",
     "pinned_grains",
     "pipeline",
+    "refuse_unread_roles",
     "role_objection",
     "wanted_roles",
     "with_roles",

@@ -11,7 +11,7 @@ import pandas as pd
 from timesift_core.contracts.head import Head
 from timesift_core.contracts.metric import Metric, Scope
 from timesift_core.data.arrays import Array, finite_mean
-from timesift_core.data.errors import TimesiftError
+from timesift_core.data.errors import TimesiftError, listed, warn
 from timesift_core.data.folds import Cells, Folds, Split
 from timesift_core.data.response import Response
 from timesift_core.engine.cell_view import CellView, scorable_mask
@@ -126,6 +126,21 @@ class Design:
                 "and among its held-out units. Use fewer folds, more units or commoner responses."
             )
         return self
+
+    def warn_of_unseen_classes(self) -> None:
+        """Name the classes that some fold is tested on and has no training unit of."""
+        if not self.y.classes:
+            return
+        present = self.y.values == 1
+        unseen = np.zeros(len(self.y.variables), bool)
+        for split in self.splits:
+            unseen |= present[split.test].any(axis=0) & ~present[split.train].any(axis=0)
+        if unseen.any():
+            warn(
+                f"A fold tests the class {listed(np.array(self.y.variables)[unseen].tolist())} "
+                "without training on it, so those units count as misses. Merge rare classes, or "
+                "use folds that spread them."
+            )
 
     def held_out(self, predictions: Iterable[Array]) -> Array:
         """[repeat, unit, variable] from the next [unit, variable] array for each split.

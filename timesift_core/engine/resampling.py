@@ -9,7 +9,13 @@ import numpy as np
 import pandas as pd
 
 from timesift_core.contracts.fold_scheme import FoldScheme, FoldsLike, Targets
-from timesift_core.data.alignment import as_pandas, is_unindexed, is_xarray, per_unit
+from timesift_core.data.alignment import (
+    as_pandas,
+    is_unindexed,
+    is_xarray,
+    per_unit,
+    positions_in_doubt,
+)
 from timesift_core.data.arrays import Array
 from timesift_core.data.columns import column, has_column
 from timesift_core.data.errors import PluginError, TimesiftError, counted, warn
@@ -18,6 +24,7 @@ from timesift_core.data.folds import Folds
 from timesift_core.data.matrix import TimesiftMatrix
 from timesift_core.data.pairs import is_pairs, maps_from_pairs
 from timesift_core.data.response import Response
+from timesift_core.data.roles import GROUP
 from timesift_core.registry.resolving import as_fold_scheme
 
 
@@ -34,6 +41,7 @@ def fold_maps(
     table: pd.DataFrame | None = None,
     coords: pd.DataFrame | None = None,
     seed: int = 1,
+    one_order: bool = True,
 ) -> tuple[Folds, ...]:
     """The maps, in the order of `y`, that a fold map or a scheme stands for.
 
@@ -41,8 +49,13 @@ def fold_maps(
         x: A matrix in the same order, which knows the units that share a logger.
         table: The targets' table in the same order, for the columns that a scheme reads.
         seed: For a scheme that has none of its own.
+        one_order: False if positions could be read in two ways, and so are refused.
     """
-    sources = None if x is None else x.sources
+    loggers = None if x is None else x.sources
+    groups = y.roles.get(GROUP)
+    sources = groups if groups is not None and _nested(loggers, groups) else loggers
+    if is_pairs(given) and not one_order:
+        raise positions_in_doubt("folds")
     if is_fold_map(given):
         maps = _spelt_out(as_pandas(given), y)
         same_places = _made_for_same_places(maps[0])
@@ -50,12 +63,21 @@ def fold_maps(
         scheme = as_fold_scheme(given)
         predictors = None if x is None else x.levels()
         columns = _columns_for(scheme, table, y)
-        maps = _split_by(scheme, Targets(y, columns, sources, coords, predictors, seed=seed))
+        targets = Targets(y, columns, sources, coords, predictors, seed=seed, one_order=one_order)
+        maps = _split_by(scheme, targets)
         same_places = scheme.same_places
     aligned = [_checked(each.align(y.units), sources) for each in maps]
-    if sources is not None and not same_places:
-        _warn_of_parted_loggers(aligned[0], sources)
+    for labels, noun in ((loggers, "logger"), (groups, "group")):
+        if labels is not None and not same_places:
+            _warn_of_parted(aligned[0], labels, noun)
     return tuple(aligned)
+
+
+def _nested(loggers: Array | None, groups: Array) -> bool:
+    """Whether keeping the groups whole keeps the loggers whole too, as far as they can be."""
+    if loggers is None or len(set(loggers)) == 1:
+        return True
+    return len(set(zip(loggers, groups))) == len(set(loggers))
 
 
 def _made_for_same_places(folds: Folds) -> bool:
@@ -173,10 +195,10 @@ def _checked(folds: Folds, sources: Array | None) -> Folds:
     return folds
 
 
-def _warn_of_parted_loggers(folds: Folds, sources: Array) -> None:
-    if (loggers := _parted(sources, folds)) and len(set(sources)) > 1:
+def _warn_of_parted(folds: Folds, labels: Array, noun: str) -> None:
+    if (parted := _parted(labels, folds)) and len(set(labels)) > 1:
         warn(
-            f"These folds part the targets of {counted(len(loggers), 'logger')}, so a model is "
+            f"These folds part the targets of {counted(len(parted), noun)}, so a model is "
             "tested at places that it was trained on. The score says nothing about new places."
         )
 

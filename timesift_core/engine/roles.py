@@ -4,13 +4,15 @@ from collections.abc import Iterable, Mapping
 
 import attrs
 
+from timesift_core.contracts.fold_scheme import FoldScheme
 from timesift_core.contracts.head import Head
 from timesift_core.contracts.learner import Learner
 from timesift_core.contracts.metric import Metric
-from timesift_core.data.errors import TimesiftError, listed
+from timesift_core.data.errors import TimesiftError, listed, suggest
 from timesift_core.data.response import Response
-from timesift_core.data.roles import NULL, OFFSET, OPTIONAL, WEIGHTS, Roles, only
+from timesift_core.data.roles import COORDS, GROUP, NULL, OFFSET, OPTIONAL, WEIGHTS, Roles, only
 from timesift_core.engine.arms import Arm
+from timesift_core.registry.resolving import metrics_for
 
 
 def wanted_roles(head: Head, metric: Metric | None, learners: Iterable[Learner]) -> dict[str, str]:
@@ -61,6 +63,21 @@ def check_roles(
     for label, learner in learners.items():
         if reason := role_objection(learner, head, given):
             raise TimesiftError(f"Learner {label!r} cannot be fitted: {reason}. Choose another.")
+
+
+def refuse_unread_roles(
+    given: Iterable[str],
+    head: Head,
+    metric: Metric | None,
+    learners: Iterable[Learner],
+    scheme: FoldScheme | None = None,
+) -> None:
+    """Refuse a role that nothing reads, as a misspelt offset would otherwise do nothing."""
+    read = {*OPTIONAL, GROUP, COORDS, *wanted_roles(head, metric, learners)}
+    read.update(scheme.columns() if scheme else ())
+    for role in sorted(set(given) - read):
+        if not any(role in each.roles for each in metrics_for(head)):
+            raise TimesiftError(f"Nothing here reads the role {role!r}. {suggest(role, read)}")
 
 
 def shown_to(learner: Learner, roles: Roles) -> Roles:

@@ -10,12 +10,13 @@ from timesift_core.contracts.fold_scheme import FoldsLike
 from timesift_core.contracts.head import HeadLike
 from timesift_core.contracts.learner import LearnerLike, LearnersLike, TrainControl
 from timesift_core.contracts.metric import Metric, MetricLike
-from timesift_core.data.alignment import PerUnit, as_pandas
+from timesift_core.data.alignment import PerUnit, as_pandas, is_positional, positions_in_doubt
 from timesift_core.data.arm_key import by_arm
 from timesift_core.data.errors import TimesiftError, check_choice
 from timesift_core.data.folds import Folds
+from timesift_core.data.ids import id_text
 from timesift_core.data.matrix import MatrixLike, TimesiftMatrix
-from timesift_core.data.response import Response, ResponseLike
+from timesift_core.data.response import Response, ResponseLike, is_labelled
 from timesift_core.data.roles import COORDS, GROUP, OFFSET, WEIGHTS, RolesLike, as_roles
 from timesift_core.engine.arms import (
     Arm,
@@ -26,14 +27,20 @@ from timesift_core.engine.arms import (
 )
 from timesift_core.engine.design import Design
 from timesift_core.engine.fitting import Fit
-from timesift_core.engine.resampling import fold_maps
+from timesift_core.engine.resampling import fold_maps, is_fold_map
 from timesift_core.engine.responses import checked_response
-from timesift_core.engine.roles import check_roles, with_roles
+from timesift_core.engine.roles import check_roles, refuse_unread_roles, with_roles
 from timesift_core.engine.runner import Engine, Request, on_all_units
 from timesift_core.procedures.intervals import INTERVALS
 from timesift_core.procedures.ladder import Ladder, climb, outer_requests
 from timesift_core.procedures.nested import Nesting
-from timesift_core.registry.resolving import as_head, as_learner, as_metric, with_settings
+from timesift_core.registry.resolving import (
+    as_fold_scheme,
+    as_head,
+    as_learner,
+    as_metric,
+    with_settings,
+)
 from timesift_core.storage.atomic import PathLike
 
 
@@ -71,13 +78,34 @@ def prepare(
     arms, _ = build_arms(matrices, named)
     first = arms[0].x
     checked = checked_response(y, head, first.units)
-    checked = attrs.evolve(checked, roles={**checked.roles, **as_roles(roles, first.units)})
-    maps = fold_maps(folds, checked, first, coords=_places(roles, checked), seed=seed)
+    one_order = _in_one_order(y, first, roles)
+    given = as_roles(roles, first.units)
+    scheme = None if is_fold_map(folds) else as_fold_scheme(folds)
+    refuse_unread_roles(given, head, scorer, named.values(), scheme)
+    checked = attrs.evolve(checked, roles={**checked.roles, **given})
+    places = _places(roles, checked)
+    maps = fold_maps(folds, checked, first, coords=places, seed=seed, one_order=one_order)
     if maps[0].group is not None:
         checked = attrs.evolve(checked, roles={GROUP: maps[0].group, **checked.roles})
     check_roles(checked.roles, head, scorer, named)
     design = Design(checked, maps, head).require_scorable(scorer)
+    design.warn_of_unseen_classes()
     return Prepared(design, with_roles(arms, checked), scorer)
+
+
+def _in_one_order(y: ResponseLike, x: TimesiftMatrix, roles: RolesLike | None) -> bool:
+    """Whether `y` lists the units as `x` does. If not, a role that goes by position is refused."""
+    if not is_labelled(y):
+        return True
+    table = as_pandas(y)
+    if (
+        table.units if isinstance(table, Response) else tuple(map(id_text, table.index))
+    ) == x.units:
+        return True
+    for name, values in {} if roles is None else as_pandas(roles).items():
+        if values is not None and is_positional(values, x.units, str(name)):
+            raise positions_in_doubt(str(name))
+    return False
 
 
 def _places(roles: RolesLike | None, y: Response) -> pd.DataFrame | None:
@@ -130,7 +158,10 @@ def fit_learner(
     if others:
         raise TimesiftError("fit_learner takes one matrix. Pick a grain, as in x['week'].")
     checked = checked_response(y, head, arm.x.units)
-    given = as_roles(gathered(offset, weights, roles), checked.units)
+    roles = gathered(offset, weights, roles)
+    _in_one_order(y, arm.x, roles)
+    given = as_roles(roles, checked.units)
+    refuse_unread_roles(given, head, None, [chosen])
     given.update(as_roles({GROUP: group}, checked.units))
     if arm.x.sources is not None:
         given.setdefault(GROUP, arm.x.sources)

@@ -93,6 +93,8 @@ def _responses(run: Run) -> Iterator[Section]:
         }
     )
     if run.ladder.scope == "all":
+        if design.y.classes:
+            table = table.rename(columns={"response": "class"}).drop(columns="surveyed")
         title = "Each class" if design.y.classes else "Each response"
         yield Section(title, f"{run.metric} reads them all at once.", table=table)
         return

@@ -21,6 +21,7 @@ from timesift_core.engine import (
     check_roles,
     checked_response,
     named_learners,
+    refuse_unread_roles,
     wanted_roles,
     with_roles,
 )
@@ -144,6 +145,7 @@ def timesift(
         **(roles or {}),
     }
     by_role = role_columns(table, given, wanted)
+    refuse_unread_roles(by_role, head, scorer, named.values())
     check_roles(by_role, head, scorer, named)
     others = [name for names in by_role.values() for name in names]
     columns = choose_columns(table, y, static, taken=[id, target_time, *folds.columns, *others])
@@ -159,6 +161,7 @@ def timesift(
 
     # Deal the folds, and fit.
     design = folds.design(table, observed, head, candidates.arms[0].x).require_scorable(scorer)
+    design.warn_of_unseen_classes()
     candidates = candidates._replace(arms=with_roles(candidates.arms, design.y))
     engine = Engine(design.y, head, control, seed, n_jobs=n_jobs, cache=cache, verbose=verbose)
     plugins = [head, scorer, chooser, folds.scheme, *named.values(), *candidates.recipe.statistics]

@@ -104,7 +104,7 @@ class Findings:
                 "channels": len(arm.x.channels),
                 "score": levels[name],
                 "won": winners.count(name),
-                "multi": arm.learner.multi,
+                "multi": "joint" if self.ladder.design.y.classes else arm.learner.multi,
             }
             for name, arm in self.ladder.arms.items()
         )
