@@ -5,6 +5,8 @@ import numpy as np
 import timesift_core as ts
 from timesift_linear.path import Pairs, pairs_of
 
+_FEWEST_A_SIDE = 2
+
 
 def usable_splits(task: ts.Training, v: int) -> Pairs:
     """At most `v` inner splits that keep the outer rules and can tell penalties apart."""
@@ -12,17 +14,23 @@ def usable_splits(task: ts.Training, v: int) -> Pairs:
         return _of_known_classes(task.splits(v), task.y)
     if task.outer is not None:
         return [(train, test) for train, test in task.splits(v) if can_learn(task, train)]
-    pairs = pairs_of(ts.inner_folds(task.y, v, task.seed, task.groups))
-    has_two_sides = task.head.loss == "cross_entropy"
-    too_rare = has_two_sides and not all(can_learn(task, train) for train, _ in pairs)
-    return [] if len(pairs) < 2 or too_rare else pairs
+    folds = ts.inner_folds(task.y, v, task.seed, task.groups)
+    too_rare = task.head.loss == "cross_entropy" and not all(
+        _fewest_in_training(folds, side) >= _FEWEST_A_SIDE for side in (task.y > 0, task.y < 1)
+    )
+    return [] if folds.max() < 2 or too_rare else pairs_of(folds)
+
+
+def _fewest_in_training(folds: ts.Array, flagged: ts.Array) -> float:
+    in_fold = np.bincount(folds, flagged)
+    return float(in_fold.sum() - in_fold.max())
 
 
 def can_learn(task: ts.Training, rows: ts.Array) -> bool:
     """Whether the units vary; for presence and cover, with two off either end of the range."""
     y = task.y[rows]
     if task.head.loss == "cross_entropy":
-        return bool(min(np.count_nonzero(y), np.count_nonzero(y < 1)) >= 2)
+        return bool(min(np.count_nonzero(y), np.count_nonzero(y < 1)) >= _FEWEST_A_SIDE)
     return bool((y != y[:1]).any())
 
 

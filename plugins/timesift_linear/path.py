@@ -177,12 +177,11 @@ def _split_weights(
     """[fit, row] weights to train under and to test under. The full fit comes first."""
     pairs = pairs_of(folds) if isinstance(folds, np.ndarray) else folds or []
     training, held_out = np.zeros((2, 1 + len(pairs), rows), np.float32)
-    tested = sum(weights[test].sum() for _, test in pairs)
     training[0, : len(weights)] = weights
     for fit, (train, test) in enumerate(pairs, 1):
         training[fit, train] = weights[train]
-        held_out[fit, test] = weights[test] / tested
-    return training / training.sum(axis=1, keepdims=True), held_out
+        held_out[fit, test] = weights[test]
+    return training / training.sum(axis=1, keepdims=True), held_out / (held_out.sum() or 1)
 
 
 def pairs_of(folds: ts.Array) -> Pairs:

@@ -1,6 +1,7 @@
 """Deals units, or whole groups of them, into balanced folds."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import attrs
 import numpy as np
@@ -158,9 +159,11 @@ def _deal(
     stratum = _strata_of(value, strata, classes)
     rng = np.random.default_rng(seed)
     labels = rng.permutation(v) + 1
-    order = [rng.permutation(np.flatnonzero(stratum == each)) for each in np.unique(stratum)]
+    order = stratum.argsort(kind="stable")
+    for start, stop in pairwise([0, *np.bincount(stratum).cumsum().tolist()]):
+        rng.shuffle(order[start:stop])
     fold = np.empty(len(value), int)
-    fold[np.concatenate(order)] = labels[np.arange(len(value)) % v]
+    fold[order] = labels[np.arange(len(value)) % v]
     return fold if members is None else fold[members]
 
 

@@ -5,13 +5,11 @@ anything, so it has no digest unless its plugin declares a `cache_version`. Sett
 and text that names a file or a registered plugin counts by that too.
 """
 
-import glob
 import hashlib
 import inspect
 import os
 import pickle
 import sys
-from collections.abc import Iterable
 from types import FunctionType, SimpleNamespace
 from typing import Any
 
@@ -22,6 +20,7 @@ from timesift_core.contracts.settings import held_by, settings_of
 from timesift_core.engine.installation import Untrusted, installation, is_installed
 from timesift_core.registry.kinds import Kind, kind_of
 from timesift_core.registry.lookup import local_entries
+from timesift_core.registry.named_files import paths_named_by, texts_in
 from timesift_core.registry.resolving import parse_plugin
 from timesift_core.storage.plugins import traits_of
 
@@ -118,10 +117,10 @@ class _CodeDigest(_Digest):
 
     def _plugin(self, plugin: Any, kind: Kind) -> bytes:
         settings = settings_of(plugin)
-        state = {**getattr(plugin, "__dict__", {}), **settings}
+        state = {**held_by(plugin), **settings}
         for held in (settings, state):
             held.pop("data", None)  # the matrix itself is in the digest
-        named = [self._named_by(text) for text in _texts_in(settings.values())]
+        named = [self._named_by(text) for text in texts_in(settings.values())]
         inner = _CodeDigest(self._met, vouched=plugin.cache_version is not None)
         return inner.of((type(plugin), state, traits_of(plugin, kind), named))
 
@@ -129,24 +128,11 @@ class _CodeDigest(_Digest):
         """The files and the local plugins that a setting's text could stand for."""
         name, settings = parse_plugin(text)
         name = name.rpartition(":")[2]
-        named: list[object] = [self._named_by(each) for each in _texts_in(settings.values())]
+        named: list[object] = [self._named_by(each) for each in texts_in(settings.values())]
         if name not in self._met.names:
             self._met.names.add(name)
             named += [entry.plugin for entry in local_entries.values() if entry.name == name]
-        path = os.path.expanduser(text)
-        return named + [_file_digest(each) for each in sorted({path, *glob.glob(path)})]
-
-
-def _texts_in(values: Iterable[object]) -> Iterable[str]:
-    for value in values:
-        if isinstance(value, str | os.PathLike):
-            yield os.fspath(value)
-        elif isinstance(value, dict):
-            yield from _texts_in(value.values())
-        elif isinstance(value, list | tuple | set):
-            yield from _texts_in(value)
-        elif not (kind_of(value) or callable(value) or inspect.ismodule(value)):
-            yield from _texts_in(held_by(value).values())
+        return named + [_file_digest(path) for path in paths_named_by(text)]
 
 
 def _file_digest(path: str) -> bytes | None:

@@ -7,14 +7,15 @@ from timesift_core.data.arrays import Array
 from timesift_core.engine.cell_view import Batch
 
 
-def deletion_shifts(batch: Batch, metric: Metric, sets: Array) -> Array:
+def deletion_shifts(batch: Batch, metric: Metric, sets: Array, whole: Array | None = None) -> Array:
     """[cell, set] change in score on deleting each set; `sets` numbers the batch's units from 0.
 
-    A cell that a deletion makes undefined keeps its score.
+    A cell that a deletion makes undefined keeps its score. `whole` is each cell's own score, where
+    that is known already.
     """
     _, y, p, roles = batch
     sizes = np.bincount(sets)
-    whole = score_cells(metric, y, p, roles)[:, None]
+    whole = (score_cells(metric, y, p, roles) if whole is None else whole)[:, None]
     scores = np.full((len(y), len(sizes)), np.nan)
     with np.errstate(all="ignore"):
         if sizes.max() == 1 and not roles:

@@ -1,7 +1,7 @@
 """One call of a learner's `fit`, and the checks on everything it predicts."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import attrs
 import numpy as np
@@ -117,18 +117,20 @@ def _as_learner_gets(task: Training, learner: Learner) -> Training:
 
 def _constants(y: Array, head: Head) -> Array:
     """Each variable's only value, 0 where it has none, and NaN where it varies."""
-    low = np.where(np.isnan(y), np.inf, y).min(axis=0, initial=np.inf)
-    high = np.where(np.isnan(y), -np.inf, y).max(axis=0, initial=-np.inf)
-    return np.where(low < high, np.nan, np.where(low == high, low, np.clip(0, *head.bounds)))
+    low = np.fmin.reduce(y, axis=0, initial=np.inf)
+    high = np.fmax.reduce(y, axis=0, initial=-np.inf)
+    nearest_zero = min(max(0, head.bounds[0]), head.bounds[1])
+    return np.where(low < high, np.nan, np.where(low == high, low, nearest_zero))
 
 
 def _shift_of_weights(model: Any, task: Training, constant: Array) -> Array:
-    cases = _scaled_weights(task.roles, len(task.y))[:, None]
-    by_head = task.weights / cases
+    cases = _scaled_weights(task.roles, len(task.y))
+    by_head = task.weights / cases[:, None]
     imbalance = by_head.max(axis=0) / np.where(by_head > 0, by_head, np.inf).min(axis=0)
     if not (imbalance > 1 + 1e-9).any():
         return np.zeros(len(constant))
-    predicted = model.held_out if isinstance(model, OutOfBag) else None
+    # isinstance on a protocol would cost a tenth of a small fit.
+    predicted = cast(OutOfBag, model).held_out if hasattr(model, "held_out") else None
     if predicted is None:
         predicted = model.predict(task.x)
     p = _checked(predicted, task.x, task.head, constant, task.variables)
@@ -145,17 +147,18 @@ def _prevalence_shift(y: Array, p: Array, cases: Array, log_weight: Array) -> Ar
 
     It is the weight's own shift for a model that learnt nothing, and less for a sharp one.
     """
-    inside = np.where(np.isnan(y), 0, p).clip(1e-15, 1 - 1e-15)
+    missing = np.isnan(y)
+    inside = np.where(missing, 0, p).clip(1e-15, 1 - 1e-15)
     eta = np.log(inside / (1 - inside))
-    presences = np.nansum(cases * y, axis=0)
+    presences = cases @ np.where(missing, 0, y)
     limit = 2 * log_weight + (log_weight > 0)
     shift = -log_weight
     for _ in range(50):
         mean = expit(eta + shift)
-        slope = (cases * mean * (1 - mean)).sum(axis=0)
-        step = (presences - (cases * mean).sum(axis=0)) / np.maximum(slope, 1e-9)
+        slope = cases @ (mean * (1 - mean))
+        step = (presences - cases @ mean) / np.maximum(slope, 1e-9)
         before = shift
-        shift = np.clip(shift + step.clip(-1, 1), -limit, limit)
+        shift = (shift + step.clip(-1, 1)).clip(-limit, limit)
         if np.abs(shift - before).max() < 1e-7:
             break
     return shift

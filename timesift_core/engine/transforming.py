@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import attrs
 
-from timesift_core.contracts.settings import same_value, settings_of
+from timesift_core.contracts.settings import held_by, same_value
 from timesift_core.contracts.transform import Transform
 from timesift_core.data.errors import FitError
 from timesift_core.data.matrix import TimesiftMatrix
@@ -67,7 +67,8 @@ def _same(steps: Sequence[Step], transforms: Sequence[Transform]) -> bool:
 def _same_transform(one: Transform, other: Transform) -> bool:
     if type(one) is not type(other):
         return False
-    own, theirs = ({**getattr(each, "__dict__", {}), **settings_of(each)} for each in (one, other))
+    own = held_by(one)
+    theirs = held_by(other)
     return own.keys() == theirs.keys() and all(same_value(own[key], theirs[key]) for key in own)
 
 

@@ -46,7 +46,7 @@ def level_rows(
 ) -> Rows:
     """The level under both of the intervals that need no further fits."""
     scores = design.score(predictions, metric) if scores is None else scores
-    shared = shared_units(scores, influence(design, predictions, metric))
+    shared = shared_units(scores, influence(design, predictions, metric, scores))
     return [
         estimate_row(metric.name, "shared_units", shared.center, shared, bounds=metric.bounds),
         estimate_row(metric.name, "variables", shared.center, across_variables(scores)),

@@ -65,7 +65,7 @@ class Influence:
         return attrs.evolve(self, values=self.values - other.values)
 
 
-def influence(design: Design, predictions: Array, metric: Metric) -> Influence:
+def influence(design: Design, predictions: Array, metric: Metric, scores: Array) -> Influence:
     """Deletes units one by one, or whole groups where the fold map has them."""
     view = design.view(metric)
     numbered = []
@@ -77,7 +77,7 @@ def influence(design: Design, predictions: Array, metric: Metric) -> Influence:
     for batch in view.batches(predictions, metric):
         block = batch.block
         sets = numbered[block.split][np.searchsorted(view.splits[block.split].test, block.rows)]
-        found = deletion_shifts(batch, metric, sets)
+        found = deletion_shifts(batch, metric, sets, scores[block.variables, block.split])
         shifts[block.split][block.variables, : found.shape[1]] = found
     counts = [each.shape[1] for each in shifts]
     scaled = [

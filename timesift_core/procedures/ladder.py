@@ -65,7 +65,9 @@ class Ladder(Printed):
     def influence(self, arm: str) -> Influence:
         """How an arm's cells move as units are deleted; worked out once per arm."""
         if arm not in self.influences:
-            self.influences[arm] = influence(self.design, self.held_out[arm], self.scorer)
+            self.influences[arm] = influence(
+                self.design, self.held_out[arm], self.scorer, self.scores[arm]
+            )
         return self.influences[arm]
 
     def interval(self, arm: str) -> Interval:

@@ -84,7 +84,7 @@ def prepare(
     refuse_unread_roles(given, head, scorer, named.values(), scheme)
     checked = attrs.evolve(checked, roles={**checked.roles, **given})
     places = _places(roles, checked)
-    maps = fold_maps(folds, checked, first, coords=places, seed=seed, one_order=one_order)
+    maps = fold_maps(scheme or folds, checked, first, coords=places, seed=seed, one_order=one_order)
     if maps[0].group is not None:
         checked = attrs.evolve(checked, roles={GROUP: maps[0].group, **checked.roles})
     check_roles(checked.roles, head, scorer, named)

@@ -2,6 +2,7 @@
 
 from timesift_core.registry.discovery import lacking, packs
 from timesift_core.registry.listing import versions
+from timesift_core.registry.named_files import files_named_by
 from timesift_core.registry.resolving import (
     all_readers,
     as_chooser,
@@ -22,6 +23,7 @@ __all__ = [
     "as_learner",
     "as_metric",
     "as_statistic",
+    "files_named_by",
     "lacking",
     "packs",
     "parse_plugin",

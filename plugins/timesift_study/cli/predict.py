@@ -7,8 +7,8 @@ from typer import Argument, Option
 
 import timesift_core as ts
 from timesift_core.data import as_ids, column
+from timesift_core.registry import files_named_by
 from timesift_study.cli import options
-from timesift_study.cli.named_files import files_named_by
 from timesift_study.cli.outputs import Outputs
 from timesift_study.cli.rules import with_rules
 

@@ -9,11 +9,10 @@ from typer import Option
 import timesift_core as ts
 from timesift_core.contracts import LearnerLike, can_fit
 from timesift_core.engine import role_objection
-from timesift_core.registry import as_head, as_learner
+from timesift_core.registry import as_head, as_learner, files_named_by
 from timesift_records.api import SiftLike
 from timesift_study.cli import options
 from timesift_study.cli.cluster import on_cluster
-from timesift_study.cli.named_files import files_named_by
 from timesift_study.cli.options import items
 from timesift_study.cli.resampling import resampling_of
 from timesift_study.cli.results import deliver, result_files
