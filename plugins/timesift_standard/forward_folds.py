@@ -56,8 +56,8 @@ class forward_cv(ts.FoldScheme):
         return ts.maps_from_pairs(pairs, targets.y.units, group=order + 1)
 
     def inner(self, targets: ts.Targets, v: int) -> ts.Splits:
-        if self._order(targets).max() > self.gap:
-            return attrs.evolve(self, v=v, start=None).split(targets)
+        if last := int(self._order(targets).max()):
+            return attrs.evolve(self, v=v, start=None, gap=min(self.gap, last - 1)).split(targets)
         # With no later period to test on, only the places can be parted.
         places = targets.sources
         if places is not None and len(set(places)) < 2:

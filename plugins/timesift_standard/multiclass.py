@@ -17,7 +17,7 @@ _MISSING_CODE = r"-9{3,5}(\.9)?"
 class Multiclass(ts.Head):
     """One column of labels. Each class becomes a variable, and a unit's predictions sum to one.
 
-    Labels that differ only in letter case or in spaces around them are one class.
+    Labels that differ only in letter case or in spacing are one class.
     """
 
     name = "multiclass"
@@ -52,7 +52,8 @@ class Multiclass(ts.Head):
 
 def _labels(column: "pd.Series[str]") -> "pd.Series[str]":
     """Each class under its commonest spelling."""
-    text = column.astype("string").str.strip()
+    text = column.astype("string").str.normalize("NFKC").str.replace(r"\s+", " ", regex=True)
+    text = text.str.strip()
     if column.dtype.kind == "f":
         text = text.str.removesuffix(".0")
     if len(codes := text[text.str.fullmatch(_MISSING_CODE, na=False)]):

@@ -158,3 +158,21 @@ def test_no_skill_is_a_pooled_r_squared_of_zero(scheme):
     y = pd.Series(rng.normal(size=48))
     ladder = ts.grain_ladder(x, y, average, SCHEMES[scheme], "continuous", "r_squared:scope=pooled")
     assert ladder.score == pytest.approx([0], abs=1e-12)
+
+
+def test_a_training_set_too_short_for_the_gap_still_runs_forward():
+    x, rng = noise(0)
+    seen = []
+    folds = ts.forward_cv(YEARS, start=2, gap=1)
+    ts.grain_ladder(x, rng.normal(size=120), spy(seen), folds, "continuous", n_jobs=1)
+    assert (2001, 2002) in seen
+    assert all(trained < tested for trained, tested in seen)
+
+
+def test_a_setting_called_task_keeps_its_default():
+    def fit(x, y, task="mean", splits=5):
+        return splits / 10 if task == "mean" else 1.0
+
+    own = ts.learner("own", fit, lambda model, x: np.full(x.shape[0], model))
+    x, rng = noise(0)
+    assert_allclose(ts.fit_learner(own, x, rng.random(120) < 0.5).predict(x), 0.5)

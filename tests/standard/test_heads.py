@@ -167,3 +167,9 @@ def test_a_class_that_lies_in_one_fold_is_named_and_does_not_swamp_the_score():
     with pytest.warns(ts.TimesiftWarning, match="tests the class '2'"):
         ladder = ts.grain_ladder(x, labels, "tree", np.arange(100) // 25, "multiclass")
     assert ladder.score > 0.5
+
+
+def test_labels_that_look_alike_are_one_class():
+    labels = ["snow bed", "snow\xa0bed", "Snow  bed", "H\xf6he", "Ho\u0308he", "H\xf6he"]
+    classes = ts.multiclass.read(pd.DataFrame({"habitat": labels}))
+    assert classes.sum().tolist() == [3, 3]

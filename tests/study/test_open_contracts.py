@@ -135,3 +135,20 @@ def test_the_command_reaches_every_kind(sim, table, tmp_path):
         "--group does not apply to forward_cv"
         in command(*words, "--group=year", cwd=tmp_path).stderr
     )
+
+
+def test_a_scheme_gets_a_files_numbers_as_numbers_and_its_codes_as_text(table, tmp_path):
+    seen = {}
+
+    def scheme(targets):
+        seen.update(targets.table.items())
+        return targets.table["visit"] % 3
+
+    ts.register_fold_scheme("by_visit", scheme, columns=["visit", "depth", "code", "plot"])
+    row = np.arange(120)
+    columns = {"visit": row % 12 + 1, "depth": row / 8, "code": [f"{at:03}" for at in row]}
+    table = table.assign(**columns, plot=[f"1.{at}" for at in row])
+    table.to_csv(tmp_path / "plots.csv", index=False)
+    ts.timesift(tmp_path / "plots.csv", y="v01", static="area", resampling="by_visit", n_inner=None)
+    for name, values in seen.items():
+        assert values.tolist() == table[name].tolist()

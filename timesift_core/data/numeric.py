@@ -10,6 +10,8 @@ from timesift_core.data.errors import TimesiftError
 _BLANKS = ("", "na", "n/a", "nan", "null", "none", "#n/a", "-", "--", ".")
 _WORDS = {"true": "1", "false": "0", "yes": "1", "no": "0", "t": "1", "f": "0", "y": "1", "n": "0"}
 _MISSING_CODES = (-999, -999.9, -9999, -9999.9, -99999)
+_CODE = r"0\d+|\d{16,}|\d+[eE]\d+"
+_YEAR_AND_PART = r"(19|20)\d\d\.\d\d?"
 _ONE_COMMA_GROUP = r"[+-]?[1-9]\d{0,2},\d{3}"
 _POINT_GROUPS = r"[+-]?[1-9]\d{0,2}(\.\d{3})+,\d+"
 _COMMA_GROUPS = r"[+-]?[1-9]\d{0,2}(,\d{3})+\.\d+"
@@ -59,6 +61,21 @@ def parse_numbers(
     numbers = pd.to_numeric(distinct, errors="coerce").to_numpy(float, na_value=np.nan)
     bad = np.isnan(numbers) & ~distinct.isin(_BLANKS).to_numpy()
     return numbers[codes], bad[codes]
+
+
+def numbers_if_such(values: Column) -> Array:
+    """A file's column of numbers as numbers, so that 10 follows 9; codes and words stay text."""
+    if pd.api.types.infer_dtype(values) != "string":
+        return values.to_numpy()
+    text = values.str.strip()
+    if text.str.fullmatch(_CODE).any() or text.str.fullmatch(_YEAR_AND_PART).all():
+        return values.to_numpy()
+    numbers, bad = parse_numbers(text, decimal_comma=True)
+    if bad.any() or np.isnan(numbers).sum() > values.isna().sum():
+        return values.to_numpy()
+    if pd.Series(numbers).nunique() < text.nunique():  # plots 1.1 and 1.10
+        return values.to_numpy()
+    return numbers.astype(int) if (numbers % 1 == 0).all() else numbers
 
 
 def _with_decimal_points(text: Column, decimal_comma: bool, where: str) -> Column:

@@ -22,6 +22,7 @@ from timesift_core.data.errors import PluginError, TimesiftError, counted, warn
 from timesift_core.data.fold_tables import folds_from_table
 from timesift_core.data.folds import Folds
 from timesift_core.data.matrix import TimesiftMatrix
+from timesift_core.data.numeric import numbers_if_such
 from timesift_core.data.pairs import is_pairs, maps_from_pairs
 from timesift_core.data.response import Response
 from timesift_core.data.roles import GROUP
@@ -118,7 +119,7 @@ def _columns_for(scheme: FoldScheme, table: pd.DataFrame | None, y: Response) ->
                 f"here. Pass its values as roles={{{name!r}: ...}}, or give a fold map."
             )
         else:
-            asked[name] = column(table, name).to_numpy()
+            asked[name] = numbers_if_such(column(table, name))
     return pd.DataFrame(asked, list(y.units))
 
 

@@ -67,15 +67,15 @@ class Nesting:
     def of(cls, design: Design, metric: Metric, repeats: int, seed: int) -> "Nesting":
         check_number("repeats", repeats, 1, whole=True)
         first = design.maps[0]
-        if first.v < 4 or len(design.maps) > 1:
-            raise TimesiftError(
-                "interval='nested_cv' needs one fold map of at least 4 folds. It draws further "
-                "maps itself; set `repeats` for those."
-            )
         if not first.is_partition or first.resplitter or design.scope_of(metric) != "cell":
             raise TimesiftError(
                 "interval='nested_cv' needs a score in each fold, and folds that each train on all "
                 "the others. Use the default interval for pooled scores and for other splits."
+            )
+        if first.v < 4 or len(design.maps) > 1:
+            raise TimesiftError(
+                "interval='nested_cv' needs one fold map of at least 4 folds. It draws further "
+                "maps itself; set `repeats` for those."
             )
         more = (redeal(design.y, first, first.v, seed + 7919 * r) for r in range(2, repeats + 1))
         return cls(design, (first, *more), seed)

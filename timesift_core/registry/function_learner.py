@@ -16,7 +16,9 @@ from timesift_core.registry.validation import validated
 FitFunction = Callable[..., Any]
 PredictFunction = Callable[[Any, TimesiftMatrix], Any]
 
-_SUPPLIED = ("head", "control", "weights", "group", "groups", "seed", "variables", "splits", "task")
+_SUPPLIED = ("head", "control", "weights", "group", "groups", "seed", "variables")
+_SUPPLIED_WITHOUT_DEFAULT = ("splits", "task")
+"""With a default, a parameter of such a name is a setting of the user's own."""
 
 
 class LearnerTraits(TypedDict, total=False):
@@ -105,7 +107,7 @@ def _declared(name: str, fit: FitFunction, params: Mapping[str, object]) -> tupl
         for each in parameters[2:]
         if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)
     }
-    offered = (*_SUPPLIED, *params)
+    offered = (*_SUPPLIED, *_SUPPLIED_WITHOUT_DEFAULT, *params)
     for key, each in named.items():
         if each.default is each.empty and key not in offered:
             raise PluginError(
@@ -117,7 +119,8 @@ def _declared(name: str, fit: FitFunction, params: Mapping[str, object]) -> tupl
             raise PluginError(
                 f"The fit of learner {name!r} takes no {key!r}. {suggest(key, named)}"
             )
-    return tuple(key for key in named if key in _SUPPLIED and key not in params)
+    wanted = (key for key, each in named.items() if key in _SUPPLIED or each.default is each.empty)
+    return tuple(key for key in wanted if key not in params)
 
 
 def learner(
@@ -131,8 +134,8 @@ def learner(
 
     Args:
         fit: Gets a `TimesiftMatrix` and a [unit, variable] array, and any of `head`, `control`,
-            `weights`, `groups`, `seed`, `variables`, `splits` and the whole `task` that it
-            declares.
+            `weights`, `groups`, `seed` and `variables` that it declares; and `splits` and the
+            whole `task`, if it declares them without a default.
         multi: With "separate", `fit` gets one variable at a time, as one column.
         traits: `params` (more keywords for `fit`), and `reads`, `output`, `kinds`, `losses`,
             `roles`, `needs`, `releases_gil`, `cache_version`, `data` and `seed` as on `Learner`.

@@ -22,7 +22,7 @@ def resampling_of(
             raise ts.TimesiftError("--group and --coords each set the folds. Give one of them.")
         scheme = "grouped_cv" if group else "cv"
         return _spelt("spatial_cv" if coords else scheme, {"v": _USUAL_FOLDS, **settings})
-    if Path(named).is_file():
+    if Path(named).is_file() or Path(named).suffix.lower() in (".csv", ".tsv", ".txt"):
         if settings:
             raise ts.TimesiftError("A fold map sets the folds. Drop --folds, --group and --buffer.")
         return ts.read_folds(named)
