@@ -65,7 +65,7 @@ from .data.numeric import as_numbers
 from .data.pairs import maps_from_pairs
 from .data.printing import Printed
 from .data.response import Response
-from .data.splits import fold_map, inner_folds
+from .data.splits import crossed_folds, fold_map, inner_folds
 from .engine.cuts import CUT_RULES, Confusion, batch_cuts, decision_threshold, sweep
 from .engine.fitting import Fit
 from .engine.pipelines import pipeline
@@ -150,6 +150,7 @@ __all__ = [
     "calendar_channels",
     "check_records",
     "correlation",
+    "crossed_folds",
     "decision_threshold",
     "ensemble",
     "expit",

@@ -9,7 +9,7 @@ import pandas as pd
 
 import timesift_core as ts
 from timesift_sdm.geometry import chord, east_then_north, numbers_of, points_of
-from timesift_sdm.sites import sites_of
+from timesift_sdm.sites import local_and_crossed, sites_of
 
 _DEFAULT_FOLDS = 5
 _BLOCKS_PER_FOLD = 2
@@ -102,15 +102,23 @@ class _Blocked(ts.FoldScheme):
         units = targets.y.units
         table = self._coordinates(targets)
         points, on_globe = (None, False) if table is None else points_of(table, self.lonlat)
-        sites = sites_of(points, targets.sources, len(units), self.v or _DEFAULT_FOLDS)
-        deal = self._deal(targets, sites, self._space(targets, points))
+        local, crossed = local_and_crossed(points, targets)
+        v = self.v or _DEFAULT_FOLDS
+        sites = sites_of(points, local, len(units), v)
+        space = self._space(targets, points)
         near = self._near(points, on_globe)
-        return ts.Folds(deal.fold + 1, units, deal.block + 1, near, _for_a_map(table))
 
-    def _deal(self, targets: ts.Targets, sites: ts.Array, space: ts.Array) -> _Deal:
+        def deal(folds: int) -> ts.Folds:
+            if self.v is None or crossed is not None:
+                folds = min(folds, sites.max() + 1)
+            dealt = self._deal(targets, sites, space, folds)
+            return ts.Folds(dealt.fold + 1, units, dealt.block + 1, near, _for_a_map(table))
+
+        return ts.crossed_folds(targets.y, deal, crossed, v, targets.seed_for(self.seed))
+
+    def _deal(self, targets: ts.Targets, sites: ts.Array, space: ts.Array, v: int) -> _Deal:
         sizes = np.bincount(sites)
         centres = np.column_stack([np.bincount(sites, column) / sizes for column in space.T])
-        v = self.v or min(_DEFAULT_FOLDS, len(sizes))
         rng = np.random.default_rng(targets.seed_for(self.seed))
 
         def in_blocks(count: int) -> _Deal:

@@ -38,7 +38,7 @@ class Cover(ts.Head):
     kind = "proportion"
     loss = "cross_entropy"
     activation = "sigmoid"
-    default_metric = "r_squared:scope=pooled"
+    default_metric = "r_squared"
     bounds = (0.0, 1.0)
     expects = "cover from 0 to 1, from 0 to 100 percent, or in Braun-Blanquet codes"
     gives_way = True

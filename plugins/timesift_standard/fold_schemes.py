@@ -31,10 +31,10 @@ def _check_count(scheme: object, field: object, v: object) -> None:
 
 @attrs.frozen(eq=False)
 class cv(ts.FoldScheme):
-    """Random folds balanced on richness. Targets that share a logger stay together.
+    """Random folds balanced on richness, which hold out every grouping that is declared or found.
 
     Args:
-        v: The number of folds; by default ten, or as many as there are units to deal.
+        v: The number of folds; by default ten. Few groups make it fewer, and crossed ones more.
         by: A column, or a value per unit, to balance on instead.
         seed: The run's, unless given.
     """
@@ -51,18 +51,21 @@ class cv(ts.FoldScheme):
         return column_named(self.by)
 
     def split(self, targets: ts.Targets) -> ts.Folds:
-        items = len(targets.y.units if targets.sources is None else set(targets.sources))
-        v = _count(self.v, items)
-        if targets.sources is not None and items < max(v, 3):
+        sources = targets.sources
+        groups = None if sources is None else len(set(sources))
+        if groups == 1:
             raise ts.TimesiftError(
-                f"Targets that share a logger stay in one fold, and there are too few loggers "
-                f"({items}) for {v} folds. Say which targets belong together, as in "
-                "resampling=ts.grouped_cv('nest') or --group nest, or ask for fewer folds."
+                "All targets share one logger and one year, so nothing tells which of them are "
+                "independent. Say which belong together, as in group='nest' or --group nest."
             )
         by = None if self.by is None else labels_of(self.by, targets, "by").to_numpy()
-        return ts.fold_map(
-            targets.y, v, targets.seed_for(self.seed), self.strata, by, targets.sources
-        )
+        seed = targets.seed_for(self.seed)
+
+        def deal(v: int) -> ts.Folds:
+            return ts.fold_map(targets.y, min(v, groups or v), seed, self.strata, by, sources)
+
+        v = _count(self.v, len(targets.y.units))
+        return ts.crossed_folds(targets.y, deal, targets.crossed, v, seed)
 
 
 @attrs.frozen(eq=False)
@@ -70,7 +73,7 @@ class grouped_cv(ts.FoldScheme):
     """Random folds of whole groups.
 
     Args:
-        group: A column, or a label per unit; by default each logger is a group.
+        group: A column, or a label per unit; by default those that `cv` would hold out.
         v: The number of folds; by default ten, or as many as there are groups. "all" holds out
             one group at a time.
         seed: The run's, unless given.
@@ -87,10 +90,19 @@ class grouped_cv(ts.FoldScheme):
         return column_named(self.group)
 
     def split(self, targets: ts.Targets) -> ts.Folds:
+        crossed = None
         if self.group is not None:
             group = labels_of(self.group, targets, "group").to_numpy()
         else:
             group = np.array(targets.y.units) if targets.sources is None else targets.sources
+            crossed = targets.crossed
         groups = len(set(group))
-        v = max(2, groups) if self.v == "all" else _count(self.v, groups)
-        return ts.fold_map(targets.y, v, targets.seed_for(self.seed), strata=1, group=group)
+        seed = targets.seed_for(self.seed)
+
+        def deal(v: int) -> ts.Folds:
+            if self.v == "all" or (crossed is not None and v > groups):
+                v = max(2, groups)
+            return ts.fold_map(targets.y, v, seed, strata=1, group=group)
+
+        v = _count(None if self.v == "all" else self.v, groups)
+        return ts.crossed_folds(targets.y, deal, crossed, v, seed)

@@ -30,6 +30,13 @@ class Formula(ts.BatchMetric):
         return self.function(y, p, **roles)
 
 
+@attrs.frozen(slots=False)
+class PooledFormula(Formula):
+    """One that scores each fold only when asked, as in "r_squared:scope=cell"."""
+
+    scope: ts.Scope = ts.setting("pooled", among=BY_RESPONSE)
+
+
 def mean(values: ts.Array, weights: ts.Array | None) -> ts.Array:
     """Each cell's mean over its units."""
     if weights is None:

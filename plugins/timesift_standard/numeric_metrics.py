@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 import timesift_core as ts
-from timesift_standard.formula import WEIGHTED, Formula, mean
+from timesift_standard.formula import WEIGHTED, Formula, PooledFormula, mean
 
 
 def _mse(y: ts.Array, p: ts.Array, weights: ts.Array | None = None) -> ts.Array:
@@ -73,7 +73,7 @@ ALL: list[ts.Metric] = [
     Formula("mse", _mse, False, roles=WEIGHTED),
     Formula("mae", _mae, False, roles=WEIGHTED),
     Formula("max_error", lambda y, p: np.abs(y - p).max(axis=1), False),
-    Formula("r_squared", _r_squared, True, (-np.inf, 1), roles=(*WEIGHTED, "null")),
+    PooledFormula("r_squared", _r_squared, True, (-np.inf, 1), roles=(*WEIGHTED, "null")),
     Formula("rmse", _rmse, False, roles=WEIGHTED),
     Formula("poisson_deviance", _poisson_deviance, False, heads=("count",), roles=WEIGHTED),
 ]

@@ -29,7 +29,9 @@ class Targets:
     Attributes:
         y: The responses, with the run's roles.
         table: The columns that the scheme asked for, in the order of `y.units`.
-        sources: What must stay together: the role "group", or the logger that some targets share.
+        sources: What must stay together: the outermost of the groupings that were declared or
+            found, such as the logger that some targets share.
+        crossed: [target, grouping] labels of groupings that cross `sources`, such as years.
         coords: The run's two coordinate columns, or None.
         predictors: [target, column] level of each channel, then the static predictors.
         repeat: Which of the scheme's `repeats` this is, from 0.
@@ -47,6 +49,7 @@ class Targets:
     seed: int = 1
     among: tuple[str, ...] = attrs.Factory(lambda self: self.y.units, takes_self=True)
     one_order: bool = True
+    crossed: Array | None = None
 
     def refuse_positions(self, what: str, values: PerUnit = ()) -> None:
         """For a scheme that would go by the units' order, or by `values` in that order."""
@@ -75,6 +78,7 @@ class Targets:
             sources=None if self.sources is None else self.sources[rows],
             coords=None if self.coords is None else self.coords.iloc[rows],
             predictors=None if self.predictors is None else self.predictors[rows],
+            crossed=None if self.crossed is None else self.crossed[rows],
         )
 
 

@@ -171,6 +171,13 @@ def suits(metric: Metric, head: Head) -> bool:
     return bool(named) or not metric.heads or metric.name == head.default_metric.partition(":")[0]
 
 
+def compares_units(metric: Metric, head: Head) -> bool:
+    """`by_rank`, or its default."""
+    if metric.by_rank is None:
+        return head.kind == "binary" and not metric.needs_probability
+    return metric.by_rank
+
+
 def require_direction(metric: Metric) -> None:
     """Refuse a metric that nothing can be chosen by."""
     if metric.higher_is_better is None:

@@ -153,6 +153,12 @@ def label_of(plugin: Any) -> str:
     return f"{plugin.name}({', '.join(shown)})" if shown else str(plugin.name)
 
 
+def default_of(plugin: object, name: str) -> object:
+    """A setting's default; None if there is no such setting."""
+    argument = _arguments(type(plugin)).get(name)
+    return argument and argument.default
+
+
 def held_by(value: object) -> dict[str, Any]:
     """Every attribute that an instance holds itself, in slots or in its dict."""
     state: Any = object.__getstate__(value)

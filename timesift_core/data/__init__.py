@@ -23,6 +23,7 @@ from timesift_core.data.columns import (
 )
 from timesift_core.data.compiling import kernel
 from timesift_core.data.errors import (
+    FitError,
     PluginError,
     TimesiftError,
     check_choice,
@@ -34,12 +35,19 @@ from timesift_core.data.errors import (
 )
 from timesift_core.data.fold_tables import folds_from_table, folds_to_table
 from timesift_core.data.folds import Cells, Folds, Split
+from timesift_core.data.groupings import (
+    Grouping,
+    GroupsLike,
+    declared_groupings,
+    refuse_lone_groups,
+)
 from timesift_core.data.ids import as_ids, escape, factorise_ids, id_text, unescape
 from timesift_core.data.matrix import MatrixLike, TimesiftMatrix, check_bins
 from timesift_core.data.numeric import as_numbers, parse_numbers, refuse_missing_codes
 from timesift_core.data.printing import Printed, printable
 from timesift_core.data.response import Response, ResponseLike
 from timesift_core.data.roles import Roles, RolesLike, as_roles
+from timesift_core.data.years import year_cut, year_labels
 
 __all__ = [
     "ArmKey",
@@ -47,8 +55,11 @@ __all__ = [
     "ByArm",
     "Cells",
     "Column",
+    "FitError",
     "Folds",
     "ForeignTable",
+    "Grouping",
+    "GroupsLike",
     "MatrixLike",
     "PerUnit",
     "PluginError",
@@ -73,6 +84,7 @@ __all__ = [
     "column_name",
     "correlation",
     "counted",
+    "declared_groupings",
     "escape",
     "expit",
     "factorise_ids",
@@ -91,10 +103,13 @@ __all__ = [
     "parse_numbers",
     "place",
     "printable",
+    "refuse_lone_groups",
     "refuse_missing_codes",
     "refuse_repeats",
     "select_columns",
     "suggest",
     "unescape",
     "warn",
+    "year_cut",
+    "year_labels",
 ]

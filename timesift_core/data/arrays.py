@@ -1,5 +1,6 @@
 """Array helpers with no knowledge of the product."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,11 @@ def finite_mean(values: Array, axis: int | None = None) -> Array:
     """The mean of the finite values, and NaN without a warning where there are none."""
     finite = np.isfinite(values)
     return ratio(np.where(finite, values, 0).sum(axis=axis), finite.sum(axis=axis))
+
+
+def side_by_side(columns: Sequence[Array]) -> Array | None:
+    """The columns as one table; None if there are none."""
+    return np.column_stack(columns) if columns else None
 
 
 def correlation(a: Array, b: Array) -> Array:

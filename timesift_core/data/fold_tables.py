@@ -1,16 +1,18 @@
 """Fold maps as tables: `id`, `fold`, and where there are any, `group`, `near` and `trains`.
 
-With `trains`, which lists the folds that each unit trains, fold 0 is never tested.
+`crossed_1` and so on are the groupings that cross `group`. With `trains`, which lists the
+folds that each unit trains, fold 0 is never tested.
 """
 
 import json
+from itertools import count, takewhile
 
 import attrs
 import numpy as np
 import pandas as pd
 
 from timesift_core.data.alignment import refuse_repeats
-from timesift_core.data.arrays import Array
+from timesift_core.data.arrays import Array, side_by_side
 from timesift_core.data.columns import Column, column, has_column, place
 from timesift_core.data.errors import TimesiftError
 from timesift_core.data.folds import Folds
@@ -29,7 +31,9 @@ def folds_from_table(table: pd.DataFrame) -> Folds:
         raise TimesiftError(f"{place(written, int(bad.argmax()))} is no whole number.")
     group = as_ids(column(table, "group")) if has_column(table, "group") else None
     near = _near_pairs(column(table, "near"), units) if has_column(table, "near") else None
-    folds = Folds(fold.astype(int), units, group, near)
+    names = takewhile(lambda name: has_column(table, name), (f"crossed_{at}" for at in count(1)))
+    crossed = [as_ids(column(table, name)) for name in names]
+    folds = Folds(fold.astype(int), units, group, near, crossed=side_by_side(crossed))
     return _with_trains(folds, column(table, "trains")) if has_column(table, "trains") else folds
 
 
@@ -41,7 +45,7 @@ def _with_trains(folds: Folds, lists: Column) -> Folds:
     labels = sorted(set(folds.labels) - {0})
     pairs = [([label in own for own in trained], folds.test(label)) for label in labels]
     (paired,) = maps_from_pairs(pairs, folds.units, folds.group)
-    return attrs.evolve(paired, near=folds.near)
+    return attrs.evolve(paired, near=folds.near, crossed=folds.crossed)
 
 
 def _near_pairs(lists: Column, units: list[str]) -> Array:
@@ -58,6 +62,8 @@ def folds_to_table(folds: Folds) -> pd.DataFrame:
     table = pd.DataFrame({"id": folds.units, "fold": folds.fold})
     if folds.group is not None:
         table["group"] = folds.group
+    for at, labels in enumerate(folds.held_out_labels[1:], 1):
+        table[f"crossed_{at}"] = labels
     if folds.near is not None:
         near: list[list[str]] = [[] for _ in folds.units]
         for one, other in folds.near.tolist():

@@ -1,6 +1,7 @@
 """Fold maps, and the cells that can be scored on them."""
 
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from typing import Any, Protocol, TypeAlias
 
 import attrs
@@ -9,6 +10,7 @@ import pandas as pd
 
 from timesift_core.data.alignment import match_names
 from timesift_core.data.arrays import Array
+from timesift_core.data.groupings import Grouping, outermost
 from timesift_core.data.matrix import as_names
 
 Pair: TypeAlias = tuple[Array, Array]
@@ -41,6 +43,9 @@ class Folds:
         trains: [fold - 1, unit] whether the unit trains that fold's model; None if all do but
             the fold's own.
         resplitter: What makes the inner splits, where dealing whole groups would not do.
+        crossed: [unit, grouping] labels of further groupings that cross `group`, and that every
+            split holds out too.
+        groupings: All that is known to make units alike, whether these folds hold it out or not.
     """
 
     fold: Array = attrs.field(converter=np.asarray)
@@ -51,6 +56,20 @@ class Folds:
     untested: Array | None = None
     trains: Array | None = None
     resplitter: Resplitter | None = None
+    crossed: Array | None = attrs.field(default=None, converter=_as_text)
+    groupings: tuple[Grouping, ...] = ()
+
+    @cached_property
+    def ways(self) -> list[Grouping]:
+        """The outermost groupings, by which intervals delete units and permutations move them."""
+        known = [each for each in self.groupings if not each.is_predictor]
+        return outermost([*known, *(Grouping("group", each) for each in self.held_out_labels)])
+
+    @property
+    def held_out_labels(self) -> list[Array]:
+        """`group` and the columns of `crossed`."""
+        own = [] if self.group is None else [self.group]
+        return own if self.crossed is None else [*own, *self.crossed.T]
 
     @property
     def tested(self) -> Array:
@@ -72,7 +91,8 @@ class Folds:
     @property
     def bars_more_than_groups(self) -> bool:
         """Whether inner splits have more to respect than that groups stay whole."""
-        return any(rule is not None for rule in (self.near, self.trains, self.resplitter))
+        rules = self.near, self.trains, self.resplitter, self.crossed
+        return any(rule is not None for rule in rules)
 
     def test(self, label: int) -> Array:
         return np.flatnonzero(self.fold == label)
@@ -89,6 +109,19 @@ class Folds:
 
     def splits(self) -> Iterable[Pair]:
         return [(self.train(label), self.test(label)) for label in self.labels]
+
+    def parted(self, grouping: Grouping) -> list[str]:
+        """The groups that have units on both sides of some split."""
+        codes = grouping.codes
+        both = np.zeros(grouping.count, bool)
+        if self.trains is None:
+            fold_of = np.empty(grouping.count, int)
+            fold_of[codes] = self.fold
+            both[codes[fold_of[codes] != self.fold]] = True
+        else:
+            for train, test in self.splits():
+                both[np.intersect1d(codes[train], codes[test])] = True
+        return sorted(set(grouping.labels[both[codes]].tolist()))
 
     def take(self, rows: Array) -> "Folds":
         units = tuple(map(self.units.__getitem__, rows.tolist()))
@@ -107,6 +140,8 @@ class Folds:
             untested=None if self.untested is None else self.untested[rows],
             trains=None if self.trains is None else self.trains[:, rows],
             resplitter=self.resplitter and self.resplitter.restricted_to(units),
+            crossed=None if self.crossed is None else self.crossed[rows],
+            groupings=tuple(each.take(rows) for each in self.groupings),
         )
 
     def align(self, units: Sequence[str]) -> "Folds":
@@ -117,7 +152,8 @@ class Folds:
         shown = ", ".join(map(str, sizes)) if self.v <= 20 else f"{min(sizes)} to {max(sizes)}"
         notes = [f"<timesift folds> {len(self.units)} units in {self.v} folds of {shown}"]
         if self.group is not None:
-            notes.append(f"{len(set(self.group))} groups kept whole")
+            counts = " x ".join(str(len(set(each))) for each in self.held_out_labels)
+            notes.append(f"{counts} groups kept whole")
         if self.untested is not None:
             notes.append(f"{self.untested.sum()} units never tested")
         return ", ".join(notes)

@@ -40,6 +40,8 @@ class TimesiftMatrix:
         bin_start: When each bin opens on the local clock; None for lookbacks.
         static: [unit, column] predictors that do not vary in time, named by `static_names`.
         sources: The logger behind each row, where several rows read one logger.
+        twins: For each row, the first logger with the same readings, where some are copies.
+        dates: Each row's day on the local clock, where rows are dated.
         fixed_channels: Channels that describe the calendar and are the same for every unit.
         sequential: Whether the bins follow one another in time.
         roles: Columns that are no predictors, by role. A plugin sees those that it asked for.
@@ -60,6 +62,8 @@ class TimesiftMatrix:
     fixed_channels: tuple[str, ...] = ()
     sequential: bool = True
     roles: Roles = attrs.Factory(dict)
+    twins: Array | None = None
+    dates: Array | None = None
 
     def __attrs_post_init__(self) -> None:
         named = (len(self.units), len(self.bins), len(self.channels))
@@ -137,7 +141,7 @@ class TimesiftMatrix:
             values=self.values[rows],
             units=tuple(map(self.units.__getitem__, rows.tolist())),
             roles=take_roles(self.roles, rows),
-            **self._sliced(rows, "bin_n", "static", "sources"),
+            **self._sliced(rows, "bin_n", "static", "sources", "twins", "dates"),
         )
 
     def showing(self, roles: Sequence[str]) -> "TimesiftMatrix":

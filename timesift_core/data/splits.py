@@ -1,7 +1,7 @@
 """Deals units, or whole groups of them, into balanced folds."""
 
-from collections.abc import Sequence
-from itertools import pairwise
+from collections.abc import Callable, Sequence
+from itertools import count, pairwise
 
 import attrs
 import numpy as np
@@ -10,6 +10,7 @@ from timesift_core.data.alignment import PerUnit, per_unit
 from timesift_core.data.arrays import Array, finite_mean
 from timesift_core.data.errors import PluginError, TimesiftError, check_number, counted
 from timesift_core.data.folds import Folds, Pair
+from timesift_core.data.groupings import codes_of, combined
 from timesift_core.data.ids import as_ids
 from timesift_core.data.numeric import as_numbers
 from timesift_core.data.pairs import maps_from_pairs
@@ -59,6 +60,74 @@ def fold_map(
     return Folds(_deal(value, v, seed, strata, groups, classes), response.units, groups)
 
 
+def crossed_folds(
+    y: Response, deal: Callable[[int], Folds], crossed: Array | None, v: int, seed: int
+) -> Folds:
+    """Folds that hold out crossed groupings at once, such as new sites in new years.
+
+    Each grouping is dealt into blocks. A split tests one block of each, and trains on the units
+    that are in none of those.
+
+    Args:
+        deal: Gives that many folds of the first grouping, or fewer if it has fewer groups.
+        crossed: [unit, grouping] labels of the others, as in `Targets.crossed`. Without any, the
+            result is `deal(v)`.
+        v: There are at least so many splits, as far as the groups allow.
+
+    Returns:
+        A fold map whose inner splits are crossed too.
+
+    Examples:
+        >>> y = ts.Response(np.zeros((36, 1)), range(36), ["mass"])
+        >>> site, year = np.divmod(np.arange(36), 6)
+        >>> ts.crossed_folds(y, lambda v: ts.fold_map(y, v, group=site), year[:, None], 4, seed=1)
+        <timesift folds> 36 units in 4 folds of 9, 9, 9, 9, 6 x 6 groups kept whole
+    """
+    if crossed is None:
+        return deal(v)
+    blocks = _blocks_for(v, 1 + crossed.shape[1])
+    first = deal(blocks)
+    others = [_whole_groups(y, each, blocks, seed + at) for at, each in enumerate(crossed.T, 1)]
+    return _crossing(attrs.evolve(first, crossed=crossed), [first.fold, *others])
+
+
+def _blocks_for(v: int, ways: int) -> int:
+    return next(blocks for blocks in count(2) if blocks**ways >= v)
+
+
+def _whole_groups(y: Response, labels: Array, v: int, seed: int) -> Array:
+    """A fold for each unit, from at most `v` folds of whole groups."""
+    codes = codes_of(labels)
+    return _deal(np.zeros(len(y.units)), min(v, codes.max() + 1), seed, strata=1, groups=codes)
+
+
+def _crossing(like: Folds, blocks: Sequence[Array]) -> Folds:
+    """A split for each combination of blocks that leaves some unit to train on."""
+    cell = combined(*blocks)
+    firsts = np.unique(cell, return_index=True)[1]
+    trains = np.all([each != each[firsts, None] for each in blocks], axis=0)
+    usable = trains.any(axis=1)
+    if not usable.any():
+        raise TimesiftError(
+            "No target differs from another in all of its groups, so none can be tested on new "
+            "ones. Give fewer groupings, or folds of your own."
+        )
+    fold = (usable.cumsum() * usable)[codes_of(cell)]
+    untested = None if usable.all() else fold == 0
+    return attrs.evolve(like, fold=fold, untested=untested, trains=trains[usable], resplitter=None)
+
+
+def _crossed_again(y: Response, outer: Folds, v: int, seed: int) -> Folds:
+    """A grouping of which one group is left has nothing more to hold out."""
+    ways = [each for each in outer.held_out_labels if (each != each[0]).any()]
+    if not ways:
+        raise _one_group_only()
+    blocks = _blocks_for(v, len(ways))
+    return _crossing(
+        outer, [_whole_groups(y, each, blocks, seed + at) for at, each in enumerate(ways)]
+    )
+
+
 def inner_folds(y: Array, v: int, seed: int, groups: Array | None = None) -> Array:
     """Folds for a learner's own search on one response.
 
@@ -81,7 +150,7 @@ def _class_of(values: Array) -> Array:
 
 
 def inner_maps(y: Response, outer: Folds, v: int, seed: int) -> Sequence[Folds]:
-    """Splits of a training set that are made as the `outer` ones were: at most `v` of them.
+    """Splits of a training set that are made as the `outer` ones were: about `v` of them.
 
     `outer` holds the units of `y` alone.
     """
@@ -98,6 +167,8 @@ def _by_own_rule(y: Response, outer: Folds, v: int, seed: int) -> Sequence[Folds
     if outer.resplitter is not None:
         maps = outer.resplitter.split(v, seed)
         return maps and [each.align(y.units) for each in maps]
+    if outer.crossed is not None:
+        return [_crossed_again(y, outer, v, seed)]
     if outer.trains is None:
         return None
     # Pairs that came without their scheme: those of the other folds still keep its rule.
@@ -136,13 +207,17 @@ def redeal(y: Response, like: Folds, v: int, seed: int) -> Folds:
         return attrs.evolve(like, fold=fold_map(y, min(v, len(y.units)), seed).fold)
     groups = len(np.unique(like.group))
     if groups < 2:
-        raise TimesiftError(
-            "A training set holds one group only, so it cannot be split again. Use more groups "
-            "or more folds, or skip the inner search with n_inner=None."
-        )
+        raise _one_group_only()
     richness = finite_mean(y.values, axis=1)
     fold = _deal(richness, min(v, groups), seed, strata=1, groups=like.group)
     return attrs.evolve(like, fold=fold)
+
+
+def _one_group_only() -> TimesiftError:
+    return TimesiftError(
+        "A training set holds one group only, so it cannot be split again. Use more groups or "
+        "more folds, or skip the inner search with n_inner=None."
+    )
 
 
 def _deal(

@@ -5,7 +5,8 @@ from timesift_core.engine.cell_view import CellView
 from timesift_core.engine.cuts import learn_cuts
 from timesift_core.engine.design import Design, level
 from timesift_core.engine.fitting import Fit
-from timesift_core.engine.pipelines import pipeline
+from timesift_core.engine.groupings import dates_of, find_groupings
+from timesift_core.engine.pipelines import pipeline, stages_of
 from timesift_core.engine.progress import Progress
 from timesift_core.engine.resampling import fold_maps, is_fold_map
 from timesift_core.engine.responses import checked_response
@@ -31,7 +32,9 @@ __all__ = [
     "check_learners",
     "check_roles",
     "checked_response",
+    "dates_of",
     "design_for",
+    "find_groupings",
     "fold_maps",
     "is_fold_map",
     "learn_cuts",
@@ -42,6 +45,7 @@ __all__ = [
     "pipeline",
     "refuse_unread_roles",
     "role_objection",
+    "stages_of",
     "wanted_roles",
     "with_roles",
 ]

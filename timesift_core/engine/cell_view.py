@@ -11,7 +11,7 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from timesift_core.contracts.metric import Metric, Scope, score_cells
+from timesift_core.contracts.metric import Metric, Scope, compares_units, score_cells
 from timesift_core.data.arrays import Array
 from timesift_core.data.errors import PluginError, TimesiftError
 from timesift_core.data.folds import Split
@@ -112,7 +112,7 @@ class CellView:
         if predictions.ndim == 2:
             repeats = self.splits[-1].repeat + 1
             predictions = np.broadcast_to(predictions, (repeats, *predictions.shape))
-        if self.scope != "cell" and self._by_rank(metric):
+        if self.scope != "cell" and compares_units(metric, self.null.head):
             predictions = self.null.on_one_level(predictions)
         for block in self.blocks:
             y = self._read(self.y.values, block)
@@ -123,11 +123,6 @@ class CellView:
             if NULL in metric.roles and self.scope != "cell":
                 roles[NULL] = self._read(self.null.predictions[block.repeat], block)
             yield Batch(block, y, self._read(predictions[block.repeat], block), roles)
-
-    def _by_rank(self, metric: Metric) -> bool:
-        if metric.by_rank is None:
-            return self.null.head.kind == "binary" and not metric.needs_probability
-        return metric.by_rank
 
     def _read(self, values: Array, block: Block) -> Array:
         if self.scope == "all":

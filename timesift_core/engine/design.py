@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from timesift_core.contracts.head import Head
-from timesift_core.contracts.metric import Metric, Scope
+from timesift_core.contracts.metric import Metric, Scope, compares_units
 from timesift_core.data.arrays import Array, finite_mean
 from timesift_core.data.errors import TimesiftError, listed, warn
 from timesift_core.data.folds import Cells, Folds, Split
@@ -53,10 +53,23 @@ class Design:
         return NullModel(self.y, self.head, self.splits)
 
     def scope_of(self, metric: Metric) -> Scope:
-        """The metric's own, but "pooled" where most folds are too small or too even to score."""
+        """The metric's own, but "pooled" where a score within each fold would say too little."""
         if metric.scope != "cell" or self.own_splits:
             return metric.scope
+        if any(folds.crossed is not None for folds in self.maps):
+            return "pooled"
+        if self._one_group_a_fold and compares_units(metric, self.head):
+            return "pooled"
         return "pooled" if self._view("cell", metric).mask.any(axis=0).mean() < 0.5 else "cell"
+
+    @cached_property
+    def _one_group_a_fold(self) -> bool:
+        """Ranks within such a fold cannot show what differs between the groups."""
+        folds = self.maps[0]
+        if folds.group is None or not folds.is_partition:
+            return False
+        groups = pd.Series(folds.group).groupby(folds.fold).nunique()
+        return bool((groups == 1).mean() > 0.5)
 
     def view(self, metric: Metric) -> CellView:
         """The cells that a metric is read on."""

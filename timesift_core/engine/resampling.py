@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import reduce
 from typing import Any
 
 import attrs
@@ -16,16 +17,18 @@ from timesift_core.data.alignment import (
     per_unit,
     positions_in_doubt,
 )
-from timesift_core.data.arrays import Array
+from timesift_core.data.arrays import side_by_side
 from timesift_core.data.columns import column, has_column
 from timesift_core.data.errors import PluginError, TimesiftError, counted, warn
 from timesift_core.data.fold_tables import folds_from_table
 from timesift_core.data.folds import Folds
+from timesift_core.data.groupings import Grouping, distinct, linked, outermost, refuse_lone_groups
 from timesift_core.data.matrix import TimesiftMatrix
 from timesift_core.data.numeric import numbers_if_such
 from timesift_core.data.pairs import is_pairs, maps_from_pairs
 from timesift_core.data.response import Response
 from timesift_core.data.roles import GROUP
+from timesift_core.engine.groupings import find_groupings, refuse_many_crossed, to_hold_out
 from timesift_core.registry.resolving import as_fold_scheme
 
 
@@ -43,18 +46,19 @@ def fold_maps(
     coords: pd.DataFrame | None = None,
     seed: int = 1,
     one_order: bool = True,
+    groupings: Sequence[Grouping] | None = None,
 ) -> tuple[Folds, ...]:
     """The maps, in the order of `y`, that a fold map or a scheme stands for.
 
     Args:
-        x: A matrix in the same order, which knows the units that share a logger.
+        x: A matrix in the same order.
         table: The targets' table in the same order, for the columns that a scheme reads.
         seed: For a scheme that has none of its own.
         one_order: False if positions could be read in two ways, and so are refused.
+        groupings: What makes units alike; by default what `find_groupings` sees in `y` and `x`.
     """
-    loggers = None if x is None else x.sources
-    groups = y.roles.get(GROUP)
-    sources = groups if groups is not None and _nested(loggers, groups) else loggers
+    if groupings is None:
+        groupings = find_groupings(y, [] if x is None else [x])
     if is_pairs(given) and not one_order:
         raise positions_in_doubt("folds")
     if is_fold_map(given):
@@ -62,23 +66,26 @@ def fold_maps(
         same_places = _made_for_same_places(maps[0])
     else:
         scheme = as_fold_scheme(given)
-        predictors = None if x is None else x.levels()
-        columns = _columns_for(scheme, table, y)
-        targets = Targets(y, columns, sources, coords, predictors, seed=seed, one_order=one_order)
+        refuse_lone_groups(groupings)
+        ways = to_hold_out(groupings)
+        if not scheme.same_places:
+            refuse_many_crossed(ways)
+        targets = Targets(
+            y,
+            _columns_for(scheme, table, y),
+            sources=ways[0].labels if ways else None,
+            crossed=side_by_side([way.labels for way in ways[1:]]),
+            coords=coords,
+            predictors=None if x is None else x.levels(),
+            seed=seed,
+            one_order=one_order,
+        )
         maps = _split_by(scheme, targets)
         same_places = scheme.same_places
-    aligned = [_checked(each.align(y.units), sources) for each in maps]
-    for labels, noun in ((loggers, "logger"), (groups, "group")):
-        if labels is not None and not same_places:
-            _warn_of_parted(aligned[0], labels, noun)
+    aligned = [_with_groupings(_checked(each.align(y.units)), groupings) for each in maps]
+    if not same_places:
+        _warn_of_leaks(aligned, groupings)
     return tuple(aligned)
-
-
-def _nested(loggers: Array | None, groups: Array) -> bool:
-    """Whether keeping the groups whole keeps the loggers whole too, as far as they can be."""
-    if loggers is None or len(set(loggers)) == 1:
-        return True
-    return len(set(zip(loggers, groups))) == len(set(loggers))
 
 
 def _made_for_same_places(folds: Folds) -> bool:
@@ -142,7 +149,8 @@ def _split_by(scheme: FoldScheme, targets: Targets) -> list[Folds]:
         own = attrs.evolve(targets, repeat=repeat)
         with _blamed_on(scheme):
             maps += _as_maps(scheme.split(own), targets.y)
-    if type(scheme).inner is FoldScheme.inner and all(each.trains is None for each in maps):
+    can_be_dealt = all(each.trains is None or each.crossed is not None for each in maps)
+    if type(scheme).inner is FoldScheme.inner and can_be_dealt:
         return maps
     return [
         attrs.evolve(each, resplitter=SchemeResplitter(scheme, targets, each.trains is not None))
@@ -183,33 +191,56 @@ class SchemeResplitter:
         return maps_from_pairs(pairs[-v:], targets.y.units, maps[0].group)
 
 
-def _checked(folds: Folds, sources: Array | None) -> Folds:
+def _checked(folds: Folds) -> Folds:
     if folds.v < 2 and folds.is_partition:
         raise TimesiftError("The fold map has one fold only. Cross-validation needs two or more.")
-    if parted := _parted(folds.group, folds):
-        raise TimesiftError(
-            f"Group {parted[0]!r} lies in more than one fold. Keep each group whole."
-        )
-    if folds.group is None and not _parted(sources, folds):
-        # Inner splits must not part a logger's targets where the outer ones did not.
-        return attrs.evolve(folds, group=sources)
+    for labels in folds.held_out_labels:
+        if parted := folds.parted(Grouping(GROUP, labels)):
+            raise TimesiftError(
+                f"Group {parted[0]!r} lies in more than one fold. Keep each group whole."
+            )
     return folds
 
 
-def _warn_of_parted(folds: Folds, labels: Array, noun: str) -> None:
-    if (parted := _parted(labels, folds)) and len(set(labels)) > 1:
-        warn(
-            f"These folds part the targets of {counted(len(parted), noun)}, so a model is "
-            "tested at places that it was trained on. The score says nothing about new places."
-        )
+def _with_groupings(folds: Folds, found: Sequence[Grouping]) -> Folds:
+    """Inner splits must not part what the outer ones keep whole, and no model need read that."""
+    groupings = []
+    whole = []
+    for each in distinct([*found, *folds.groupings]):
+        if not folds.parted(each):
+            each = attrs.evolve(each, is_predictor=False)
+            whole.append(each)
+        groupings.append(each)
+    folds = attrs.evolve(folds, groupings=tuple(groupings))
+    if not whole or (folds.trains is not None and folds.group is not None):
+        return folds
+    own = [Grouping(GROUP, each) for each in folds.held_out_labels]
+    ways = outermost([*own, *whole])
+    if folds.trains is None and len(ways) > 1:
+        labels = reduce(linked, [way.codes for way in ways])
+        return attrs.evolve(folds, group=labels)
+    return attrs.evolve(folds, group=ways[0].labels) if ways else folds
 
 
-def _parted(groups: Array | None, folds: Folds) -> list[str]:
-    """The groups that have units on both sides of some split."""
-    if groups is None:
-        return []
-    if folds.trains is None:
-        spread = pd.Series(folds.fold).groupby(groups).nunique()
-        return list(spread.index[spread > 1])
-    both = (np.intersect1d(groups[train], groups[test]) for train, test in folds.splits())
-    return sorted({str(group) for each in both for group in each})
+def _warn_of_leaks(maps: Sequence[Folds], groupings: Sequence[Grouping]) -> None:
+    """Once for each grouping, but not for identical records within one that was named already."""
+    told: list[Grouping] = []
+    for each in groupings:
+        if each.is_predictor or each.count == 1:
+            continue
+        parted = {group for folds in maps for group in folds.parted(each)}
+        if parted and not (each.origin == "record" and any(own.holds(each) for own in told)):
+            told.append(each)
+            warn(
+                f"These folds part the targets of {_described(each, len(parted))}, so a model is "
+                "tested on groups that it was trained on, and can score by knowing them. The "
+                "score says nothing about new ones."
+            )
+
+
+def _described(grouping: Grouping, count: int) -> str:
+    if grouping.origin == "record":
+        return counted(count, "identical record")
+    noun = "group" if grouping.origin == "declared" else grouping.origin
+    column = "" if grouping.name == noun else f" of {grouping.name!r}"
+    return counted(count, noun) + column

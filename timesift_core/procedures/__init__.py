@@ -1,5 +1,6 @@
 """The protocols that answer questions, each a plan of fits for the engine."""
 
+from timesift_core.procedures.chance import chance_scores, permuted_within
 from timesift_core.procedures.contrasts import grain_contrasts
 from timesift_core.procedures.ensembles import (
     EnsembleLike,
@@ -15,6 +16,7 @@ from timesift_core.procedures.fold_choices import (
     outer_searches,
     select_in_folds,
 )
+from timesift_core.procedures.gains import BASELINE, Gain, baseline_ladder
 from timesift_core.procedures.intervals import Interval, shared_units
 from timesift_core.procedures.ladder import Ladder, LadderLike, climb, ladder_of, outer_requests
 from timesift_core.procedures.on_matrices import prepare
@@ -23,9 +25,11 @@ from timesift_core.procedures.selection import Selection
 from timesift_core.procedures.stack import Stack
 
 __all__ = [
+    "BASELINE",
     "SELECTED",
     "EnsembleLike",
     "FoldChoices",
+    "Gain",
     "Interval",
     "Ladder",
     "LadderLike",
@@ -33,6 +37,8 @@ __all__ = [
     "Selection",
     "Stack",
     "as_ensemble",
+    "baseline_ladder",
+    "chance_scores",
     "check_scope",
     "choose_from",
     "climb",
@@ -44,6 +50,7 @@ __all__ = [
     "ladder_of",
     "outer_requests",
     "outer_searches",
+    "permuted_within",
     "prepare",
     "select_in_folds",
     "shared_units",

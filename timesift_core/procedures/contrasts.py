@@ -18,6 +18,7 @@ from timesift_core.procedures.intervals import INTERVALS, Interval, across_varia
 from timesift_core.procedures.ladder import Ladder, LadderLike, ladder_of
 from timesift_core.procedures.mixed import mixed_contrasts
 from timesift_core.procedures.nested import Nesting, nested_interval
+from timesift_core.registry.resolving import in_each_fold
 
 
 def paired_contrast(
@@ -26,7 +27,8 @@ def paired_contrast(
     """Arm `a` minus arm `b`.
 
     Args:
-        a: An arm in either spelling; of a run, also "selected" or "ensemble". So is `b`.
+        a: An arm in either spelling; of a run, also "selected", "ensemble" or "baseline". So
+            is `b`.
         interval: Under "shared_units" the p-value belongs to the interval; under "variables" and
             "nested_cv" it is a signed-rank test across responses.
 
@@ -44,8 +46,8 @@ def paired_contrast(
     """
     check_choice("interval", interval, INTERVALS)
     ladder = ladder_of(result)
-    own = getattr(result, "procedure", None) or ladder
-    holders = {**dict.fromkeys(own.scores, own), **dict.fromkeys(ladder.scores, ladder)}
+    others = (getattr(result, name, None) for name in ("procedure", "without_record"))
+    holders = {arm: each for each in (*others, ladder) if each for arm in each.scores}
     first = find_arm(holders, a)
     second = find_arm(holders, b)
     return pd.DataFrame([contrast_row(holders[first], first, holders[second], second, interval)])
@@ -112,6 +114,7 @@ def check_comparable(
         ),
         "responses": same_names and np.array_equal(theirs.values, ours.values, equal_nan=True),
         "folds": _pairs_of(design) == _pairs_of(other.design),
+        "groupings": _ways_of(design) == _ways_of(other.design),
     }
     if nesting and same["folds"]:
         same["interval='nested_cv', repeats and seed"] = other.ncv is not None and all(
@@ -119,6 +122,10 @@ def check_comparable(
         )
     if differing := [what for what, agrees in same.items() if not agrees]:
         raise TimesiftError(f"`compare` must be built with the same {' and '.join(differing)}.")
+
+
+def _ways_of(design: Design) -> list[bytes]:
+    return [way.codes.tobytes() for way in design.maps[0].ways]
 
 
 def _pairs_of(design: Design) -> list[tuple[bytes, bytes]]:
@@ -165,6 +172,8 @@ def grain_contrasts(
     check_choice("reference", reference, arms)
     base = arms.pop(reference)
     if method == "mixed":
+        if (metric := in_each_fold(ladder.scorer)) is not ladder.scorer:
+            ladder = Ladder.of(ladder.design, metric, ladder.held_out)
         if ladder.scope != "cell":
             raise TimesiftError("The mixed model needs a score in each fold, and these are pooled.")
         scores = np.array([ladder.scores[name] for name in (base, *arms.values())])

@@ -11,13 +11,9 @@ from timesift_core.data.arrays import Array
 from timesift_core.data.errors import listed
 from timesift_core.engine.design import Design
 from timesift_core.engine.roles import wanted_roles
-from timesift_core.procedures.intervals import (
-    Interval,
-    across_variables,
-    influence,
-    shared_units,
-)
-from timesift_core.registry.resolving import metrics_for
+from timesift_core.procedures.influence import influence
+from timesift_core.procedures.intervals import Interval, across_variables, shared_units
+from timesift_core.registry.resolving import in_each_fold, metrics_for
 
 Rows = list[dict[str, Any]]
 
@@ -62,6 +58,8 @@ def under_every_metric(
 ) -> pd.DataFrame:
     """Rows by interval kind, then metric. A side metric that fails is noted, and stops nothing."""
     metrics = {each.name: each for each in (*metrics_for(design.head), main)}
+    if "nested_cv" in kinds:
+        metrics = {name: in_each_fold(each) for name, each in metrics.items()}
     rows: Rows = []
     for name, metric in sorted(metrics.items()):
         if reason := _why_not(design, metric, probabilities, nested="nested_cv" in kinds):

@@ -10,10 +10,10 @@ from timesift_core.contracts.metric import Metric
 from timesift_core.data.arm_key import ArmKey
 from timesift_core.data.arrays import Array
 from timesift_core.engine.arms import Arm
-from timesift_core.engine.design import Design
+from timesift_core.engine.design import Design, level
 from timesift_core.engine.runner import Engine, Request
+from timesift_core.procedures.chance import chance_scores
 from timesift_core.procedures.estimates import estimate_table
-from timesift_core.procedures.intervals import chance_level
 from timesift_core.procedures.search import Choice, Search, run_searches
 
 SELECTED = ArmKey("selected", "selected")
@@ -62,8 +62,8 @@ class FoldChoices:
         return estimate_table(self.design, self.predictions, self.metric, self.probabilities)
 
     def chance(self, seed: int) -> float:
-        """The level that these predictions reach on permuted responses."""
-        return chance_level(self.design, self.predictions, self.metric, seed)
+        """The level that these predictions would reach without skill."""
+        return level(chance_scores(self.design, self.predictions, self.metric, seed))
 
 
 def outer_searches(design: Design, metric: Metric, n_inner: int, seed: int) -> list[Search]:

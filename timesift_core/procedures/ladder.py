@@ -19,7 +19,8 @@ from timesift_core.engine.cell_view import CellView
 from timesift_core.engine.design import Design, level
 from timesift_core.engine.fitting import Fit
 from timesift_core.engine.runner import Engine, Request
-from timesift_core.procedures.intervals import Influence, Interval, influence, shared_units
+from timesift_core.procedures.influence import Influence, influence
+from timesift_core.procedures.intervals import Interval, shared_units
 from timesift_core.procedures.nested import Terms
 
 _COLUMNS = ("grain", "learner", "variable", "fold", "score", "scorable")

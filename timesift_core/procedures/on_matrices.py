@@ -1,5 +1,6 @@
 """Fits and ladders on matrices that the user has built."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import attrs
@@ -12,8 +13,10 @@ from timesift_core.contracts.learner import LearnerLike, LearnersLike, TrainCont
 from timesift_core.contracts.metric import Metric, MetricLike
 from timesift_core.data.alignment import PerUnit, as_pandas, is_positional, positions_in_doubt
 from timesift_core.data.arm_key import by_arm
+from timesift_core.data.arrays import side_by_side
 from timesift_core.data.errors import TimesiftError, check_choice
 from timesift_core.data.folds import Folds
+from timesift_core.data.groupings import Grouping, GroupsLike, declared_groupings, group_columns
 from timesift_core.data.ids import id_text
 from timesift_core.data.matrix import MatrixLike, TimesiftMatrix
 from timesift_core.data.response import Response, ResponseLike, is_labelled
@@ -27,6 +30,7 @@ from timesift_core.engine.arms import (
 )
 from timesift_core.engine.design import Design
 from timesift_core.engine.fitting import Fit
+from timesift_core.engine.groupings import find_groupings, to_hold_out
 from timesift_core.engine.resampling import fold_maps, is_fold_map
 from timesift_core.engine.responses import checked_response
 from timesift_core.engine.roles import check_roles, refuse_unread_roles, with_roles
@@ -39,6 +43,7 @@ from timesift_core.registry.resolving import (
     as_head,
     as_learner,
     as_metric,
+    in_each_fold,
     with_settings,
 )
 from timesift_core.storage.atomic import PathLike
@@ -68,23 +73,32 @@ def prepare(
     metric: MetricLike | None = None,
     seed: int = 1,
     roles: RolesLike | None = None,
+    group: GroupsLike | None = None,
+    by_fold: bool = False,
 ) -> Prepared:
-    """Check and align everything that a procedure on matrices is given, before any fit."""
+    """Check and align everything that a procedure on matrices is given, before any fit.
+
+    Args:
+        by_fold: Whether a metric that is pooled by default should score each fold.
+    """
     head = as_head(response)
     scorer = as_metric(metric, head)
+    if by_fold:
+        scorer = in_each_fold(scorer)
     matrices = named_matrices(x)
     named = named_learners(learners)
     check_learners(named, head, scorer)
     arms, _ = build_arms(matrices, named)
     first = arms[0].x
     checked = checked_response(y, head, first.units)
-    one_order = _in_one_order(y, first, roles)
+    one_order = _in_one_order(y, first, roles, group)
     given = as_roles(roles, first.units)
     scheme = None if is_fold_map(folds) else as_fold_scheme(folds)
     refuse_unread_roles(given, head, scorer, named.values(), scheme)
     checked = attrs.evolve(checked, roles={**checked.roles, **given})
     places = _places(roles, checked)
-    maps = fold_maps(scheme or folds, checked, first, coords=places, seed=seed, one_order=one_order)
+    groupings = _groupings(checked, arms, group)
+    maps = fold_maps(scheme or folds, checked, first, None, places, seed, one_order, groupings)
     if maps[0].group is not None:
         checked = attrs.evolve(checked, roles={GROUP: maps[0].group, **checked.roles})
     check_roles(checked.roles, head, scorer, named)
@@ -93,7 +107,13 @@ def prepare(
     return Prepared(design, with_roles(arms, checked), scorer)
 
 
-def _in_one_order(y: ResponseLike, x: TimesiftMatrix, roles: RolesLike | None) -> bool:
+def _groupings(y: Response, arms: Sequence[Arm], group: GroupsLike | None) -> list[Grouping]:
+    return find_groupings(y, [arm.x for arm in arms], declared_groupings(group, y.units))
+
+
+def _in_one_order(
+    y: ResponseLike, x: TimesiftMatrix, roles: RolesLike | None, group: GroupsLike | None = None
+) -> bool:
     """Whether `y` lists the units as `x` does. If not, a role that goes by position is refused."""
     if not is_labelled(y):
         return True
@@ -102,7 +122,8 @@ def _in_one_order(y: ResponseLike, x: TimesiftMatrix, roles: RolesLike | None) -
         table.units if isinstance(table, Response) else tuple(map(id_text, table.index))
     ) == x.units:
         return True
-    for name, values in {} if roles is None else as_pandas(roles).items():
+    columns = {**group_columns(group), **({} if roles is None else as_pandas(roles))}
+    for name, values in columns.items():
         if values is not None and is_positional(values, x.units, str(name)):
             raise positions_in_doubt(str(name))
     return False
@@ -123,7 +144,7 @@ def fit_learner(
     y: ResponseLike,
     response: HeadLike | None = None,
     control: TrainControl | None = None,
-    group: PerUnit | None = None,
+    group: GroupsLike | None = None,
     *,
     offset: PerUnit | None = None,
     weights: PerUnit | None = None,
@@ -137,8 +158,8 @@ def fit_learner(
 
     Args:
         response: The head; presence and absence by default.
-        group: A label per unit, by name or in the matrix's order. The learner's own splits keep
-            each group whole.
+        group: A label per unit, by name or in the matrix's order, or a table of several. The
+            learner's own splits keep each group whole.
         offset: With `weights` and `roles`, as in `grain_ladder`.
         settings: Replace the learner's own, or go to the `fit` of a function learner.
 
@@ -162,12 +183,14 @@ def fit_learner(
     _in_one_order(y, arm.x, roles)
     given = as_roles(roles, checked.units)
     refuse_unread_roles(given, head, None, [chosen])
-    given.update(as_roles({GROUP: group}, checked.units))
-    if arm.x.sources is not None:
-        given.setdefault(GROUP, arm.x.sources)
     checked = attrs.evolve(checked, roles={**checked.roles, **given})
+    ways = [way.labels for way in to_hold_out(_groupings(checked, [arm], group))]
+    declared = [each.labels for each in declared_groupings(group, checked.units)]
+    if labels := declared or ways:
+        checked = attrs.evolve(checked, roles={GROUP: labels[0], **checked.roles})
     check_roles(checked.roles, head, None, named)
-    undealt = Folds(np.ones(len(checked.units), int), checked.units, checked.roles.get(GROUP))
+    fold = np.ones(len(checked.units), int)
+    undealt = Folds(fold, checked.units, next(iter(ways), None), crossed=side_by_side(ways[1:]))
     engine = Engine(checked, head, control, n_jobs=n_jobs, cache=cache, verbose=verbose)
     return engine.fit(on_all_units(arm, undealt))
 
@@ -188,6 +211,7 @@ def grain_ladder(
     n_jobs: int | None = None,
     cache: PathLike | None = None,
     *,
+    group: GroupsLike | None = None,
     offset: PerUnit | None = None,
     weights: PerUnit | None = None,
     roles: RolesLike | None = None,
@@ -207,6 +231,8 @@ def grain_ladder(
         seed: For the learners, and for a fold scheme that has none of its own.
         n_jobs: How many cores to use; all by default. No result depends on it.
         cache: A folder that keeps finished fits, so that they never run again.
+        group: What makes units alike: a label per unit, or a table of several, nested or crossed.
+            The default folds hold them out, with shared loggers, records and years.
         offset: A value per unit that is added on the scale of the link, such as log effort.
         weights: A positive weight per unit, for fitting and for the metrics that take weights.
         roles: Other columns that a plugin or a scheme asks for, by name: `coords`, an event flag.
@@ -222,8 +248,9 @@ def grain_ladder(
         >>> ladder.summary().query("best")["grain"].item()
         'day'
     """
+    columns = gathered(offset, weights, roles)
     design, arms, scorer = prepare(
-        x, y, learners, folds, response, metric, seed, gathered(offset, weights, roles)
+        x, y, learners, folds, response, metric, seed, columns, group, interval == "nested_cv"
     )
     check_choice("interval", interval, INTERVALS)
     engine = Engine(

@@ -10,6 +10,7 @@ from timesift_core.contracts.stored import Saving, Stored
 from timesift_core.data.arm_key import ArmKey, ByArm, by_arm
 from timesift_core.data.errors import TimesiftError, warn
 from timesift_core.data.folds import Folds
+from timesift_core.data.groupings import Grouping
 from timesift_core.data.matrix import TimesiftMatrix
 from timesift_core.data.response import Response
 from timesift_core.engine.arms import Arm
@@ -19,8 +20,8 @@ from timesift_core.engine.parts import Part
 from timesift_core.engine.pipelines import Pipeline, dump_steps, load_steps, stages_of
 from timesift_core.engine.resampling import SchemeResplitter
 from timesift_core.procedures.ensembles import ensemble
+from timesift_core.procedures.influence import Influence
 from timesift_core.procedures.inner_cuts import InnerCut
-from timesift_core.procedures.intervals import Influence
 from timesift_core.procedures.ladder import Ladder, LadderLike
 from timesift_core.procedures.nested import Terms
 from timesift_core.procedures.selection import Selection
@@ -156,6 +157,7 @@ _CLASSES = [
     Stored("design", Design, _dump_design, _load_design),
     Stored("response", Response),
     Stored("folds", Folds),
+    Stored("grouping", Grouping),
     Stored("matrix", TimesiftMatrix),
     Stored("arm", Arm),
     Stored("arm key", ArmKey, lambda key, _: {**vars(key), "text": str(key)}),

@@ -16,6 +16,7 @@ from timesift_core.contracts.settings import label_of
 from timesift_core.data.alignment import PerUnit
 from timesift_core.data.arm_key import by_arm
 from timesift_core.data.errors import TimesiftError, check_choice, counted
+from timesift_core.data.groupings import GroupsLike
 from timesift_core.data.matrix import MatrixLike
 from timesift_core.data.printing import Printed
 from timesift_core.data.response import ResponseLike
@@ -44,7 +45,7 @@ class Selection(Printed):
         selected: Each outer fold's choice; `inner` has every candidate's inner score.
         estimate: The procedure's level under each metric and each kind of interval.
         scores: The procedure's own cells, as a ladder of one arm.
-        chance: The level that these predictions reach on permuted responses.
+        chance: The level that these predictions would reach without skill.
         contrast: The procedure against each arm of `compare`.
         thresholds: The cut of each fold and variable, and `cut_scores` the TSS at those cuts.
         nested_cv: The figures behind the nested interval.
@@ -127,6 +128,7 @@ def select_grain(
     n_jobs: int | None = None,
     cache: PathLike | None = None,
     *,
+    group: GroupsLike | None = None,
     offset: PerUnit | None = None,
     weights: PerUnit | None = None,
     roles: RolesLike | None = None,
@@ -157,8 +159,9 @@ def select_grain(
         >>> selection.selected["grain"].tolist()
         ['week', 'week', 'week']
     """
+    columns = gathered(offset, weights, roles)
     design, arms, scorer = prepare(
-        x, y, learners, folds, response, metric, seed, gathered(offset, weights, roles)
+        x, y, learners, folds, response, metric, seed, columns, group, interval == "nested_cv"
     )
     chooser = as_chooser(choose)
     require_direction(scorer)

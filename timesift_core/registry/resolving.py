@@ -12,7 +12,7 @@ from timesift_core.contracts.head import Head, HeadLike
 from timesift_core.contracts.learner import BaseLearner, Learner, LearnerLike
 from timesift_core.contracts.metric import Metric, MetricLike, suits
 from timesift_core.contracts.reader import Reader
-from timesift_core.contracts.settings import copy_with
+from timesift_core.contracts.settings import copy_with, default_of
 from timesift_core.contracts.statistic import Statistic, StatisticLike
 from timesift_core.contracts.transform import Transform
 from timesift_core.data.errors import PluginError, TimesiftError, listed
@@ -110,6 +110,13 @@ def as_metric(given: MetricLike | None, head: Head | None = None) -> Metric:
             f"Metric {metric.name!r} does not suit the response {head.name!r}. Set `response`, "
             f"or choose from {listed((each.name for each in metrics_for(head)), 30)}."
         )
+    return metric
+
+
+def in_each_fold(metric: Metric) -> Metric:
+    """For methods that need a score in each fold: a metric that is only pooled by default."""
+    if metric.scope == default_of(metric, "scope") == "pooled":
+        return copy_with(metric, scope="cell")
     return metric
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from timesift_core.contracts.head import USUAL_KIND
 
-FORMAT = 3
+FORMAT = 4
 
 Manifest = dict[str, Any]
 
@@ -38,7 +38,20 @@ def _from_version_2(manifest: Manifest) -> None:
             record["traits"] = {"dict": [list(pair) for pair in traits.items()]}
 
 
-_STEPS: dict[int, Callable[[Manifest], None]] = {1: _from_version_1, 2: _from_version_2}
+def _from_version_3(manifest: Manifest) -> None:
+    """Its R² was scored in each fold, unless a setting pooled it."""
+    for record in manifest["records"]:
+        if record.get("plugin") == "metric" and record.get("name") == "r_squared":
+            settings = record["settings"]["dict"]
+            if record["pack"] == "standard" and "scope" not in dict(settings):
+                settings.append(["scope", "cell"])
+
+
+_STEPS: dict[int, Callable[[Manifest], None]] = {
+    1: _from_version_1,
+    2: _from_version_2,
+    3: _from_version_3,
+}
 
 
 def migrate(manifest: Manifest) -> None:

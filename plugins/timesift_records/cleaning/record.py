@@ -77,15 +77,15 @@ class Record:
     def intervals(self) -> Array:
         """[sensor, unit] usual interval in days; NaN without readings."""
         middle = self.by_unit(
-            lambda each: _picked(each, each.weight, (each.start + each.stop) // 2), float
+            lambda each: picked(each, each.weight, (each.start + each.stop) // 2), float
         )
         return np.where(self.extents.count > 0, middle, np.nan)
 
     @cached_property
     def extents(self) -> Extents:
         return Extents(
-            first=self.by_unit(lambda each: _picked(each, each.time, each.start)),
-            last=self.by_unit(lambda each: _picked(each, each.time, each.stop - 1)),
+            first=self.by_unit(lambda each: picked(each, each.time, each.start)),
+            last=self.by_unit(lambda each: picked(each, each.time, each.stop - 1)),
             count=self.by_unit(lambda each: each.stop - each.start),
         )
 
@@ -126,7 +126,7 @@ class Record:
         return known
 
 
-def _picked(series: Series, array: Array, positions: Array) -> Array:
+def picked(series: Series, array: Array, positions: Array) -> Array:
     """The entry at each unit's position; 0 for a unit without readings."""
     entries = np.zeros(len(positions), array.dtype)
     entries[series.filled] = array[positions[series.filled]]

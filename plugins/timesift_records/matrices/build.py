@@ -128,4 +128,6 @@ def _side_by_side(name: str, parts: Sequence[TimesiftMatrix]) -> TimesiftMatrix:
         name,
         sources=parts[0].sources,
         sequential=False,
+        twins=parts[0].twins,
+        dates=parts[0].dates,
     )

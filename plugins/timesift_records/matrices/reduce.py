@@ -11,8 +11,9 @@ from timesift_records.calendars.grains import day_edges
 from timesift_records.calendars.layout import Layout, Rows, check_size
 from timesift_records.calendars.statistics import channel_names
 from timesift_records.cleaning.record import Record
+from timesift_records.cleaning.twins import first_twins
 from timesift_records.files.faults import is_machine_fault
-from timesift_records.files.zones import DAY
+from timesift_records.files.zones import DAY, to_clock
 from timesift_records.matrices.series_bins import Days, SeriesBins
 
 _BINS_AT_ONCE = 2_000_000
@@ -41,7 +42,8 @@ class Binned:
 
 
 def reduce_record(record: Record, rows: Rows, plans: Sequence[Plan]) -> list[Binned]:
-    results = [_allocate(record, rows, plan) for plan in plans]
+    twins = first_twins(record)
+    results = [_allocate(record, rows, plan, twins) for plan in plans]
     midnights = day_edges(record)
     for piece in record.pieces:
         local = np.full(len(record.units), -1)
@@ -57,7 +59,7 @@ def reduce_record(record: Record, rows: Rows, plans: Sequence[Plan]) -> list[Bin
     return results
 
 
-def _allocate(record: Record, rows: Rows, plan: Plan) -> Binned:
+def _allocate(record: Record, rows: Rows, plan: Plan, twins: Array | None) -> Binned:
     layout = plan.layout
     for stat in plan.stats:
         if stat.finest == "day" and not layout.whole_days:
@@ -83,8 +85,18 @@ def _allocate(record: Record, rows: Rows, plan: Plan) -> Binned:
         bin_days=layout.bin_days,
         bin_start=layout.bin_start,
         sources=np.array(record.units)[rows.unit] if shared else None,
+        twins=None if twins is None else np.array(record.units)[twins[rows.unit]],
+        dates=_dates(record, rows, layout),
     )
     return Binned(matrix, np.zeros((len(record.sensors), *shape), np.float32))
+
+
+def _dates(record: Record, rows: Rows, layout: Layout) -> Array | None:
+    """Each row's own day, or else the last of the span that it reads, if spans differ."""
+    if rows.at is None and len(layout.edges) == 1:
+        return None
+    instants = layout.edges[:, -1] - 1 if rows.at is None else rows.at
+    return np.asarray(to_clock(instants, record.zone), "M8[D]")
 
 
 def _reduce_rows(

@@ -9,22 +9,17 @@ from timesift_core.registry import as_fold_scheme, parse_plugin
 _USUAL_FOLDS = 5
 
 
-def resampling_of(
-    named: str | None, folds: int | None, group: str | None, coords: bool, buffer: float
-) -> FoldsLike:
+def resampling_of(named: str | None, folds: int | None, coords: bool, buffer: float) -> FoldsLike:
     """A fold map from a file, or a scheme with its settings. A scheme takes the run's seed."""
     if buffer and not coords:
         raise ts.TimesiftError("--buffer needs --coords.")
-    given = {"v": folds, "group": group, "buffer": buffer or None}
+    given = {"v": folds, "buffer": buffer or None}
     settings = {name: value for name, value in given.items() if value is not None}
     if named is None:
-        if group and coords:
-            raise ts.TimesiftError("--group and --coords each set the folds. Give one of them.")
-        scheme = "grouped_cv" if group else "cv"
-        return _spelt("spatial_cv" if coords else scheme, {"v": _USUAL_FOLDS, **settings})
+        return _spelt("spatial_cv" if coords else "cv", {"v": _USUAL_FOLDS, **settings})
     if Path(named).is_file() or Path(named).suffix.lower() in (".csv", ".tsv", ".txt"):
         if settings:
-            raise ts.TimesiftError("A fold map sets the folds. Drop --folds, --group and --buffer.")
+            raise ts.TimesiftError("A fold map sets the folds. Drop --folds and --buffer.")
         return ts.read_folds(named)
     scheme, own = parse_plugin(named)
     known = settings_of(as_fold_scheme(named))

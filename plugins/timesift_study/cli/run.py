@@ -62,7 +62,9 @@ def run(
         int | None, Option(help="Outer folds. [default: 5, or those of --resampling]")
     ] = None,
     inner: Annotated[int, Option(help="Inner folds; 0 fits the ladder alone.")] = 5,
-    group: Annotated[str | None, Option(help="A column of groups to keep in one fold.")] = None,
+    group: Annotated[
+        list[str] | None, Option(help="Columns that make targets alike, such as site,nest.")
+    ] = None,
     coords: Annotated[str | None, Option(help="Two columns, for spatial folds: lon,lat.")] = None,
     buffer: Annotated[float, Option(help="With --coords: keep training plots this far away.")] = 0,
     seed: Annotated[int, Option(help="Seeds the folds and the learners.")] = 1,
@@ -87,7 +89,7 @@ def run(
     outputs.check(series, targets, rules.get("plots"), *named_files)
     if cache:
         outputs.check_cache(cache)
-    scheme = resampling_of(resampling, folds, group, bool(coords), buffer)
+    scheme = resampling_of(resampling, folds, bool(coords), buffer)
     sift = _sift(items(grains), items(lookbacks), items(stats), year_start, recurring)
     with on_cluster(scheduler):
         result = ts.timesift(
@@ -102,6 +104,7 @@ def run(
             sift=sift,
             target_time=target_time,
             coords=items(coords) or None,
+            group=items(group),
             offset=offset,
             weights=weights,
             roles=_roles(role),

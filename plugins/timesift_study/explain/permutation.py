@@ -4,14 +4,19 @@ import attrs
 import numpy as np
 
 from timesift_core.contracts import merit
-from timesift_core.data import Array, Folds, Printed, TimesiftError, check_number
+from timesift_core.data import Array, Printed, TimesiftError, check_number
 from timesift_core.engine import Design, Engine, Progress, level
-from timesift_core.procedures import SELECTED, Ladder, climb, outer_searches, select_in_folds
+from timesift_core.procedures import (
+    SELECTED,
+    Ladder,
+    climb,
+    outer_searches,
+    permuted_within,
+    select_in_folds,
+)
 from timesift_core.registry import as_chooser
 from timesift_core.storage import PathLike
 from timesift_study.run.result import Run
-
-_FEWEST_SWAPPED = 4
 
 
 @attrs.frozen(eq=False, repr=False)
@@ -32,39 +37,6 @@ class PermutationTest(Printed):
         )
 
 
-def permuted_rows(folds: Folds, rng: np.random.Generator, pooled: bool = False) -> Array:
-    """The unit whose responses each unit takes.
-
-    Without groups, units swap within their fold, which keeps the folds' balance. Groups swap
-    whole with others of their size. Where a size is rare they swap with the nearest sizes, and the
-    rows are cut or repeated to fit, so that responses stay as alike within groups as they were.
-    """
-    rows = np.arange(len(folds.units))
-    if folds.group is None and pooled:  # a fold may be one unit
-        return rng.permutation(rows)
-    if folds.group is None:
-        for label in np.unique(folds.fold):
-            rows[folds.test(label)] = rng.permutation(folds.test(label))
-        return rows
-    _, codes, sizes = np.unique(folds.group, return_inverse=True, return_counts=True)
-    members = np.split(np.argsort(codes, kind="stable"), sizes.cumsum()[:-1])
-    for pool in _pools(sizes):
-        for taker, giver in zip(pool, rng.permutation(pool)):
-            rows[members[taker]] = np.resize(rng.permutation(members[giver]), sizes[taker])
-    return rows
-
-
-def _pools(sizes: Array) -> list[list[int]]:
-    """The groups that swap with one another: a pool per size, with rare sizes joined."""
-    pools: list[list[int]] = [[]]
-    for size in np.unique(sizes):
-        still_to_pool = (sizes >= size).sum()
-        if min(len(pools[-1]), still_to_pool) >= _FEWEST_SWAPPED:
-            pools.append([])
-        pools[-1] += np.flatnonzero(sizes == size).tolist()
-    return pools
-
-
 def permutation_test(
     run: Run,
     n: int = 99,
@@ -75,8 +47,8 @@ def permutation_test(
 ) -> PermutationTest:
     """Repeat a run's whole search, choice included, on permutations of the response rows.
 
-    Rows move whole, so responses keep their correlations. A run without an inner search is judged
-    by its best candidate.
+    Rows move whole, so responses keep their correlations, and groups swap whole, so they stay as
+    alike as they were. A run without an inner search is judged by its best candidate.
 
     Args:
         run: A finished run.
@@ -103,7 +75,7 @@ def permutation_test(
     null = np.empty(n)
     with Progress(verbose).adding(n) as advance:
         for at in range(n):
-            rows = permuted_rows(run.folds, rng, pooled=run.ladder.scope != "cell")
+            (rows,) = permuted_within(run.folds, rng, 1, by_fold=run.ladder.scope == "cell")
             design = _with_rows(run.ladder.design, rows)
             engine = Engine(
                 design.y, design.head, settings.control, settings.seed, n_jobs=n_jobs, cache=cache

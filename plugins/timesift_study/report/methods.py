@@ -4,6 +4,7 @@ from timesift_core.contracts import label_of
 from timesift_core.data import counted
 from timesift_core.registry import as_chooser
 from timesift_records.api import Grain, parts_of
+from timesift_study.run.held_out import held_out
 from timesift_study.run.result import Run
 
 _GAPS = {
@@ -21,7 +22,7 @@ _UNITS_OF_SCORE = {
 
 def methods(run: Run) -> str:
     sentences = [_data(run), *_binning(run), *_fitting(run), _scoring(run), *_inference(run)]
-    return " ".join(sentences)
+    return " ".join([*sentences, *_baseline(run)])
 
 
 def _data(run: Run) -> str:
@@ -71,6 +72,11 @@ def _fitting(run: Run) -> list[str]:
         )
     for role, columns in run.settings.roles.items():
         sentences.append(f"The {role} came from {' and '.join(columns)}.")
+    for each in run.indicators:
+        sentences.append(
+            f"With {len(each.shares)} groups, {each.name} had too few to hold out, and was a "
+            "categorical predictor in every model."
+        )
     return sentences
 
 
@@ -79,7 +85,8 @@ def _cross_validation(run: Run) -> str:
     repeats = len(run.ladder.design.maps)
     clauses = [f"{folds.v}-fold {run.settings.resampling} cross-validation"]
     if folds.group is not None:
-        clauses.append(f"keeping each of {len(set(folds.group))} groups whole")
+        counts = " by ".join(str(len(set(labels))) for labels in folds.held_out_labels)
+        clauses.append(f"keeping each of {counts} groups whole so as to test on {held_out(run)}")
     if folds.near is not None:
         clauses.append("without the training targets near held-out ones")
     if folds.untested is not None:
@@ -108,15 +115,32 @@ def _inference(run: Run) -> list[str]:
     choice = chooser.description or f"a candidate by the rule {label_of(chooser)}"
     if settings.ensemble:
         choice += f" and fitted a {settings.ensemble.combiner.name} ensemble"
-    chance = "the score against responses permuted within folds"
-    if run.ladder.scope != "cell" or "offset" in settings.roles:
-        chance = "the better of the score against permuted responses and that without predictors"
+    ways = [way.name for way in run.folds.ways]
+    deleted = f", and for the grouping by {' and '.join(ways)}" if ways else ""
     return [
         f"Within each training set, {settings.n_inner}-fold cross-validation chose {choice}, so "
         "the reported score includes that choice.",
         "Its 95% interval allows for the error that responses share by being scored on the same "
-        f"targets, and chance is {chance}.",
+        f"targets{deleted}.",
     ]
+
+
+def _baseline(run: Run) -> list[str]:
+    if run.without_record is None or not run.recipe.representations:
+        return []
+    known = run.known_without_record
+    baseline = "each training set's prediction without predictors"
+    if run.recipe.static or run.indicators:
+        baseline = f"the same learners and an elastic net, searched on {', '.join(known)} alone"
+    sentences = [
+        f"The record's gain is the paired difference from {baseline}, or from chance where that "
+        "did better."
+    ]
+    if len(run.ladder.view.variables) > 1:
+        sentences.append(
+            "Gains for single responses were adjusted by Benjamini and Hochberg's rule."
+        )
+    return sentences
 
 
 def seeds(run: Run) -> list[tuple[str, int]]:

@@ -45,6 +45,7 @@ def report(run: Run, path: PathLike, test: PermutationTest | None = None) -> Non
     page = _template().render(
         run=run,
         headline=run.headline(),
+        gain=run.gain if run.recipe.representations else None,
         sections=[*against_chance, *sections(run)],
         methods=methods(run),
         seeds=seeds(run),

@@ -29,6 +29,7 @@ _BY_TYPE: dict[type, _Drawing] = {
 _BY_COLUMNS: dict[tuple[str, ...], _Drawing] = {
     ("part", "variable", "weight"): record_plots.occlusion,
     ("variable", "value", "prediction"): table_plots.curves,
+    ("gain", "gain_lower", "gain_upper"): table_plots.gains,
     ("diff", "lower", "upper"): table_plots.contrasts,
     ("skill", "reported"): table_plots.inflation,
 }
@@ -39,7 +40,7 @@ def plot(result: object, ax: "Axes | None" = None, **properties: object) -> "Axe
 
     Args:
         result: A run, ladder, selection, record check or permutation test; a table of contrasts,
-            occlusion, curves or TSS inflation; or anything that a pack can draw.
+            gains, occlusion, curves or TSS inflation; or anything that a pack can draw.
         ax: The axes to draw on; those of a new figure by default.
         properties: Set on the axes afterwards, such as `title` or `ylabel`.
 

@@ -45,6 +45,9 @@ def run(result: Run, ax: "Axes | None") -> "Axes":
         _draw_levels(ax, result.procedure, arms, places, color="black", fmt="s")
         ax.axhline(result.chance, color=GREY, linestyle="--", label="chance")
         ticks += [arm.titled for arm in arms]
+    baseline = result.baseline if result.recipe.representations else None
+    if baseline is not None and baseline != result.chance:
+        ax.axhline(baseline, color="black", linestyle=":", label="without the record")
     thin_ticks(ax, ticks, most=_MOST_TICKS)
     return legend(ax)
 

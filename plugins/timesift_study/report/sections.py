@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from timesift_core.contracts import Section
-from timesift_core.data import counted, finite_mean, warn
+from timesift_core.data import Column, counted, finite_mean, warn
 from timesift_core.engine import Engine
 from timesift_core.procedures import SELECTED, Ladder, climb, grain_contrasts
 from timesift_core.registry import packs
@@ -53,6 +53,8 @@ def _ladder(run: Run) -> Iterator[Section]:
     skipped = "".join(f" {name} was not fitted, as {why}." for name, why in run.skipped.items())
     if run.ladder.scope == "all":
         table = table.drop(columns="won")
+    if run.record_matters is False and run.recipe.representations:
+        skipped += " As the record adds nothing measurable, their order may be chance."
     yield Section(
         "The ladder",
         "Every candidate was scored on the same held-out targets. The best of them is flattered by "
@@ -101,10 +103,28 @@ def _responses(run: Run) -> Iterator[Section]:
     if run.ladder.scope == "cell":
         table["folds scored"] = run.ladder.view.mask.sum(axis=1)
     table[run.metric] = finite_mean(scores, axis=1)
-    winners = best_by_response(run.ladder)
-    table["best candidate"] = [str(arm.titled) if arm else "" for arm in winners]
+    winners = [str(arm.titled) if arm else "" for arm in best_by_response(run.ladder)]
     text = f"The score is {whose}. One response's score is noisy, and its best candidate more so."
-    yield Section("Each response", text, table=table)
+    gains = run.by_response if run.recipe.representations else None
+    if gains is None:
+        yield Section("Each response", text, table=table.assign(**{"best candidate": winners}))
+        return
+    matters = gains["record_matters"].to_numpy()
+    table["95% interval"] = _ranges(gains["lower"], gains["upper"])
+    table["gain"] = gains["gain"].to_numpy()
+    table["its interval"] = _ranges(gains["gain_lower"], gains["gain_upper"])
+    table["q"] = gains["q_value"].to_numpy()
+    table["best candidate"] = np.where(matters, winners, "")
+    text += (
+        f" The gain is that score less the one without the record. It is clear for {matters.sum()} "
+        f"of {counted(len(table), 'response')} at a false discovery rate of 5% (q under 0.05), and "
+        "only those have a candidate named."
+    )
+    yield Section("Each response", text, gains if len(gains) > 1 else None, table)
+
+
+def _ranges(lower: Column, upper: Column) -> list[str]:
+    return ["" if np.isnan(a) else f"{a:.2f} to {b:.2f}" for a, b in zip(lower, upper)]
 
 
 def _what_mattered(run: Run) -> Iterator[Section]:

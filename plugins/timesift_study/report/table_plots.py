@@ -1,4 +1,4 @@
-"""Plots of the results that are one table: contrasts, curves and inflation."""
+"""Plots of the results that are one table: contrasts, gains, curves and inflation."""
 
 from typing import TYPE_CHECKING
 
@@ -24,6 +24,22 @@ def contrasts(table: pd.DataFrame, ax: "Axes | None") -> "Axes":
     thin_ticks(ax, _contrast_labels(table), "y", most=40, longest=_LONGEST_LABEL)
     ax.set(xlabel="difference in score, with its 95% interval", ylim=(len(table) - 0.5, -0.5))
     return ax
+
+
+def gains(table: pd.DataFrame, ax: "Axes | None") -> "Axes":
+    """A run's `by_response`, in the order of the gains."""
+    table = table.dropna(subset="gain").sort_values("gain", ascending=False, kind="stable")
+    rows = np.arange(len(table))
+    ax = new_axes(ax, height=min(12, 1.6 + 0.22 * len(table)))
+    ax.axvline(0, color=GREY, linestyle="--")
+    for clear, colour, label in ((True, BLUE, "clear gain"), (False, GREY, "not clear")):
+        if (own := table["record_matters"].to_numpy() == clear).any():
+            ax.hlines(rows[own], table["gain_lower"][own], table["gain_upper"][own], color=colour)
+            ax.plot(table["gain"][own], rows[own], "o", color=colour, markersize=4, label=label)
+    thin_ticks(ax, list(table.index), "y", most=50, longest=_LONGEST_LABEL)
+    ax.set_xlabel("score less that without the record, with its 95% interval")
+    ax.set_ylim(len(table) - 0.5, -0.5)
+    return legend(ax)
 
 
 def _contrast_labels(table: pd.DataFrame) -> list[str]:

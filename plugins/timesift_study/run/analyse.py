@@ -14,7 +14,7 @@ from timesift_core.contracts import (
     TrainControl,
     require_direction,
 )
-from timesift_core.data import check_number
+from timesift_core.data import as_ids, check_number, column
 from timesift_core.engine import (
     Engine,
     check_learners,
@@ -40,7 +40,7 @@ from timesift_records.api import (
 from timesift_study.run.candidates import build_candidates
 from timesift_study.run.columns import ColumnsLike, choose_columns, refuse_outcomes
 from timesift_study.run.fitting import fit_run
-from timesift_study.run.resampling import Resampling
+from timesift_study.run.resampling import Resampling, rows_of
 from timesift_study.run.result import Run
 from timesift_study.run.roles import read_roles, role_columns
 from timesift_study.run.settings import Settings
@@ -57,6 +57,7 @@ def timesift(
     static: ColumnsLike | None = None,
     target_time: str | None = None,
     coords: Sequence[str] | None = None,
+    group: ColumnsLike | None = None,
     offset: str | None = None,
     weights: str | None = None,
     roles: Mapping[str, str | Sequence[str]] | None = None,
@@ -89,6 +90,8 @@ def timesift(
         static: Columns of `targets` to offer as predictors too, numeric or categorical.
         target_time: The column that dates each target, for lookbacks and recurring grains.
         coords: The two coordinate columns. With no `resampling`, the folds are then spatial.
+        group: Columns that make targets alike, such as site and nest; nested or crossed. The
+            default folds hold them out, with shared loggers, identical records and years.
         offset: A column that is added on the scale of the link, such as log effort.
         weights: A column of positive case weights, for fitting and for the metrics that take them.
         roles: The column for each other role that a plugin reads, where it has another name.
@@ -133,7 +136,7 @@ def timesift(
     chooser = as_chooser(choose)
     check_learners(named, head, scorer)
     check_number("seed", seed, 0, whole=True)
-    folds = Resampling.of(resampling, coords, seed)
+    folds = Resampling.of(resampling, coords, group, seed)
 
     # Read the targets, and then the record.
     table = read_table(targets, reading.encoding)
@@ -153,6 +156,7 @@ def timesift(
     recipe = Recipe.of(table, id, time, target_time, columns.static, reading)
     observed = checked_response(table[columns.responses].set_axis(recipe.index(table)), head)
     observed = attrs.evolve(observed, roles=read_roles(table, by_role, observed.units))
+    declared = folds.declared(table, observed, by_role)
     candidates = build_candidates(recipe, table, series, x, sift, named)
     if len(candidates.arms) == 1:
         combining = None
@@ -160,8 +164,12 @@ def timesift(
         check_scope(combining, candidates.arms)
 
     # Deal the folds, and fit.
-    design = folds.design(table, observed, head, candidates.arms[0].x).require_scorable(scorer)
+    first = candidates.arms[0].x
+    groupings = folds.groupings(declared, observed, candidates)
+    design = folds.design(table, observed, head, first, groupings).require_scorable(scorer)
     design.warn_of_unseen_classes()
+    if read := [each for each in design.maps[0].groupings if each.is_predictor]:
+        candidates = candidates.reading(read, as_ids(column(table, id))[rows_of(observed, first)])
     candidates = candidates._replace(arms=with_roles(candidates.arms, design.y))
     engine = Engine(design.y, head, control, seed, n_jobs=n_jobs, cache=cache, verbose=verbose)
     plugins = [head, scorer, chooser, folds.scheme, *named.values(), *candidates.recipe.statistics]

@@ -1,15 +1,17 @@
 """A run's candidates: each learner on each representation that it reads."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+import attrs
 import pandas as pd
 
 from timesift_core.contracts import FINEST, Learner
-from timesift_core.data import ArmKey, as_list, warn
-from timesift_core.engine import Arm, build_arms, pinned_grains
+from timesift_core.data import ArmKey, Array, Grouping, as_list, warn
+from timesift_core.engine import Arm, build_arms, dates_of, pinned_grains
 from timesift_records.api import Recipe, RecordLike, SiftLike
 from timesift_study.run.columns import ColumnsLike
+from timesift_study.run.few_groups import Indicator, with_indicators
 
 DEFAULT_GRAINS = ("day", "week", "month", "season")
 
@@ -20,6 +22,19 @@ class Candidates(NamedTuple):
     arms: list[Arm]
     skipped: dict[ArmKey, str]
     recipe: Recipe
+    n_targets: int
+    indicators: tuple[Indicator, ...] = ()
+
+    def reading(self, groupings: Sequence[Grouping], ids: Array) -> "Candidates":
+        """The candidates, with these groupings among their static predictors."""
+        matrices = {arm.grain: arm.x for arm in self.arms}
+        dates = dates_of(matrices.values())
+        given = set(self.arms[0].x.static_names)
+        made = {each: Indicator.of(each, ids, dates) for each in groupings}
+        new = {each: own for each, own in made.items() if given.isdisjoint(own.names)}
+        matrices = with_indicators(matrices, list(new.values()), [each.labels for each in new])
+        arms = [attrs.evolve(arm, x=matrices[arm.grain]) for arm in self.arms]
+        return self._replace(arms=arms, indicators=tuple(new.values()))
 
 
 def build_candidates(
@@ -48,7 +63,7 @@ def build_candidates(
     arms, skipped = build_arms(matrices, learners, grains, may_skip=True)
     for name, reason in skipped.items():
         warn(f"{name.titled} is not fitted, as {reason}.")
-    return Candidates(arms, skipped, recipe)
+    return Candidates(arms, skipped, recipe, len(targets))
 
 
 def _sift_or_default(sift: SiftLike | None) -> list[SiftLike]:

@@ -17,8 +17,9 @@ from timesift_core.data import (
     finite_mean,
 )
 from timesift_core.engine import Arm, Fit
-from timesift_core.procedures import Ladder, Stack
+from timesift_core.procedures import BASELINE, SELECTED, Gain, Ladder, Stack
 from timesift_records.api import Recipe, problem_table
+from timesift_study.run.few_groups import Indicator
 from timesift_study.run.settings import Settings
 
 ENSEMBLE = ArmKey("ensemble", "ensemble")
@@ -41,6 +42,10 @@ class Findings:
     inner: pd.DataFrame | None = None
     fold_weights: pd.DataFrame | None = None
     chance: float | None = None
+    without_record: Ladder | None = None
+    flat: tuple[ArmKey, ...] = ()
+    indicators: tuple[Indicator, ...] = ()
+    n_targets: int | None = None
 
     @property
     def folds(self) -> Folds:
@@ -122,11 +127,47 @@ class Findings:
         return rows.loc[[(arm, self.metric, "shared_units")]].iloc[0]
 
     @property
+    def known_without_record(self) -> list[str]:
+        """The predictors and the offset that the baseline has too."""
+        indicators = (each.name for each in self.indicators)
+        return [*self.recipe.static, *indicators, *self.settings.roles.get("offset", ())]
+
+    @property
+    def _gain(self) -> Gain | None:
+        if self.without_record is None:
+            return None
+        if self.procedure:
+            return Gain(self.procedure, SELECTED, self.without_record)
+        return Gain(self.ladder, self.choice, self.without_record, tried=len(self.ladder.arms))
+
+    @property
+    def baseline(self) -> float | None:
+        """The level that can be reached without the record."""
+        return self.without_record.levels[BASELINE] if self.without_record else None
+
+    @property
+    def gain(self) -> Column | None:
+        """The procedure less the baseline: `diff`, `lower`, `upper` and `p_value`."""
+        return self._gain.overall() if self._gain else None
+
+    @property
+    def record_matters(self) -> bool | None:
+        """Whether the interval of the gain lies wholly on the better side of 0."""
+        return self._gain.is_clear() if self._gain else None
+
+    @property
+    def by_response(self) -> pd.DataFrame | None:
+        """Each response's score and gain with their intervals, and whether the record matters."""
+        return self._gain.by_response() if self._gain else None
+
+    @property
     def beats_chance(self) -> bool | None:
-        """Whether the procedure's interval lies wholly on the better side of chance."""
+        """Whether the procedure clearly beats chance. Without `static`, it is `record_matters`."""
         row = self.headline()
         if row is None:
             return None
+        if self.record_matters or (self.record_matters is False and not self.recipe.static):
+            return self.record_matters
         margins = [row["lower"] - self.chance, row["upper"] - self.chance]
         return bool((merit(self.ladder.scorer, margins) > 1e-9).all())
 

@@ -3,16 +3,20 @@
 from collections.abc import Sequence
 
 import attrs
+import numpy as np
 import pandas as pd
 
 from timesift_core.contracts import Metric
 from timesift_core.data import Array, warn
-from timesift_core.engine import Design, Engine, on_all_units
+from timesift_core.engine import Design, Engine, level, on_all_units
 from timesift_core.procedures import (
+    BASELINE,
     SELECTED,
     FoldChoices,
     Ladder,
     Stack,
+    baseline_ladder,
+    chance_scores,
     choose_from,
     climb,
     ensemble,
@@ -23,6 +27,7 @@ from timesift_core.procedures import (
     select_in_folds,
 )
 from timesift_core.registry import as_chooser
+from timesift_study.run.baseline import without_record
 from timesift_study.run.candidates import Candidates
 from timesift_study.run.findings import ENSEMBLE
 from timesift_study.run.result import Run
@@ -46,7 +51,7 @@ def fit_run(
     batch = [*finals.values(), *outer]
     if settings.n_inner is None:
         engine.run(batch)
-        chosen = None
+        searches = chosen = None
     else:
         searches = outer_searches(design, metric, settings.n_inner, settings.seed)
         chosen = select_in_folds(engine, design, searches, arms, metric, chooser, batch)
@@ -61,13 +66,31 @@ def fit_run(
         stack=fit_stack(ladder, spec) if spec else None,
         models={name: engine.fit(request) for name, request in finals.items()},
         skipped=candidates.skipped,
+        flat=tuple(name for name in ladder.arms if _is_flat(ladder, name)),
+        indicators=candidates.indicators,
+        n_targets=candidates.n_targets,
     )
+    predictions = chosen.predictions if chosen else ladder.held_out[run.choice]
+    chance = chance_scores(design, predictions, metric, settings.seed)
+    if candidates.recipe.representations:
+        blind = without_record(engine, design, arms, metric, searches)
+        baseline = baseline_ladder(design, metric, chance, blind)
+    else:
+        baseline = Ladder.of(design, metric, {BASELINE: predictions})
+    run = attrs.evolve(run, without_record=baseline, chance=level(chance) if chosen else None)
     fold_stacks = []
     if chosen and spec:
         fold_stacks = [fit_stack(choice.ladder, spec) for choice in chosen.choices]
     if run.stack and spec:
         _warn_of_lone_members(spec, run.stack, fold_stacks)
     return _with_procedures(run, chosen, fold_stacks) if chosen else run
+
+
+def _is_flat(ladder: Ladder, arm: str) -> bool:
+    """Whether most of an arm's fits predict just what they would without any predictor."""
+    design = ladder.design
+    blind = np.isclose(ladder.held_out[arm], design.null.predictions, rtol=1e-6, atol=0)
+    return bool(np.mean([blind[split.repeat, split.test].all() for split in design.splits]) > 0.5)
 
 
 def _with_procedures(run: Run, chosen: FoldChoices, fold_stacks: Sequence[Stack]) -> Run:
@@ -89,7 +112,6 @@ def _with_procedures(run: Run, chosen: FoldChoices, fold_stacks: Sequence[Stack]
         selected=selected,
         inner=chosen.inner(),
         fold_weights=_weights_table(design, fold_stacks) if fold_stacks else None,
-        chance=chosen.chance(run.settings.seed),
     )
 
 

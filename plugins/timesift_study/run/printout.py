@@ -7,6 +7,7 @@ from timesift_core.data import counted, listed
 from timesift_core.procedures import failure_lines
 from timesift_records.api import describe_problems
 from timesift_study.run.findings import Findings
+from timesift_study.run.held_out import held_out
 
 _NARROWEST = 26
 _LEAST_WEIGHT_SHOWN = 0.005
@@ -18,6 +19,7 @@ def printout(run: Findings) -> str:
         [_heading(run)],
         _candidates(run, width),
         _procedures(run, width),
+        _without_record(run, width),
         _on_every_target(run),
         _repairs(run),
     ]
@@ -67,6 +69,19 @@ def _procedures(run: Findings, width: int) -> list[str]:
     counts = run.selected["candidate"].value_counts()
     chosen = ", ".join(f"{name} in {count}" for name, count in counts.items())
     return [*lines, f"selected {chosen} of {counts.sum()} folds", *failure_lines(run.estimate)]
+
+
+def _without_record(run: Findings, width: int) -> list[str]:
+    gain = run.gain
+    if gain is None or not run.recipe.representations:
+        return []
+    known = ", ".join(run.known_without_record) or "no predictor"
+    return [
+        f"without the record, on {known}; tested on {held_out(run)}",
+        f"{'baseline':{width}} {run.baseline:7.3f}",
+        f"{'gain':{width}} {gain['diff']:7.3f}  p {gain['p_value']:<7.2g} "
+        f"95% {gain['lower']:.3f} to {gain['upper']:.3f}",
+    ]
 
 
 def _on_every_target(run: Findings) -> list[str]:

@@ -6,8 +6,10 @@ from typing import Unpack
 import attrs
 import pandas as pd
 
-from timesift_core.data import Printed, TimesiftError, find_arm, listed, warn
+from timesift_core.data import Printed, TimesiftError, as_ids, column, find_arm, listed, warn
+from timesift_core.engine import dates_of
 from timesift_records.api import RecordLike, RuleOptions, TableLike, read_table
+from timesift_study.run.few_groups import with_indicators
 from timesift_study.run.findings import Findings
 from timesift_study.run.novelty import novelty
 from timesift_study.run.predictor import Predictor
@@ -25,7 +27,12 @@ class Run(Findings, Printed):
         procedure: The held-out cells of "selected" and "ensemble"; None without an inner search,
             as are `estimate`, `selected`, `inner`, `fold_weights` and `chance`.
         estimate: The procedures' levels under each metric and each kind of interval.
-        chance: The level that the selected predictions reach on permuted responses.
+        chance: The level that the selected predictions would reach without skill.
+        without_record: The held-out cells of "baseline". It is None for a run that was stored
+            without one, as are `baseline`, `gain`, `record_matters` and `by_response`.
+        flat: The candidates whose fits were constant in most folds.
+        indicators: The groupings that had too few groups to hold out, and so became predictors.
+        n_targets: How many targets were given, those that were left out included.
         choice: The candidate chosen on all targets.
         models: Each candidate, fitted on all targets.
         skipped: Why a learner was not fitted on a representation.
@@ -33,7 +40,7 @@ class Run(Findings, Printed):
 
     @property
     def verdict(self) -> str:
-        """The answer in one sentence."""
+        """Whether the record adds anything, at which grain, how surely, and tested on what."""
         return verdict(self)
 
     def describe(self) -> str:
@@ -120,8 +127,12 @@ class Run(Findings, Printed):
         table = read_table(targets, rules.get("encoding", self.recipe.rules.encoding))
         columns = for_predicting(table, self.settings.roles, predictor.roles)
         index, kept, matrices = self.recipe.rebuild(table, series, list(trained), rules)
+        rows = table.iloc[index.get_indexer(kept)]
+        if self.indicators:
+            ids = as_ids(column(rows, self.recipe.id))
+            labels = [each.labels(ids, dates_of(matrices.values())) for each in self.indicators]
+            matrices = with_indicators(matrices, self.indicators, labels)
         if columns:
-            rows = table.iloc[index.get_indexer(kept)]
             roles = read_roles(rows, columns, list(map(str, kept)))
             matrices = {grain: attrs.evolve(x, roles=roles) for grain, x in matrices.items()}
         members = predictor.members_on(self.models, matrices)

@@ -11,7 +11,7 @@ class Settings:
     """Enough to repeat a run's search, and to write its methods.
 
     Attributes:
-        resampling: The kind of folds, in a word: "random", "grouped", "spatial", "given".
+        resampling: The kind of folds, in a word such as "random", "crossed" or "given".
         ensemble: None if none was wanted, or if there was one candidate only.
         fold_seed: What dealt the folds; None for a fold map, or a scheme that takes no seed.
         roles: The columns of the targets' table that hold each role.

@@ -3,6 +3,7 @@
 from typing import Any
 
 from timesift_core.contracts import Stored
+from timesift_study.run.few_groups import Indicator
 from timesift_study.run.result import Run
 from timesift_study.run.settings import Settings
 
@@ -12,4 +13,8 @@ def _load_run(fields: dict[str, Any]) -> Run:
     return Run(**fields)
 
 
-CLASSES = [Stored("run", Run, load=_load_run, is_result=True), Stored("settings", Settings)]
+CLASSES = [
+    Stored("run", Run, load=_load_run, is_result=True),
+    Stored("settings", Settings),
+    Stored("indicator", Indicator),
+]

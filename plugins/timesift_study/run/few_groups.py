@@ -1,0 +1,70 @@
+"""Groupings with too few groups to hold out, such as three years. Every model reads them."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import attrs
+import numpy as np
+import pandas as pd
+
+from timesift_core.data import Array, Grouping, TimesiftMatrix, year_cut, year_labels
+
+FEWEST_HELD_OUT = 5
+
+
+@attrs.frozen(eq=False)
+class Indicator:
+    """A grouping as a categorical predictor. A target of a new group gets the groups' shares.
+
+    Attributes:
+        shares: Each group's share of the training targets.
+        of_id: The group of each logger that lies within one.
+        cut: For years, the day on which they begin; else None.
+    """
+
+    name: str
+    shares: dict[str, float]
+    of_id: dict[str, str]
+    cut: int | None
+
+    @classmethod
+    def of(cls, grouping: Grouping, ids: Array, dates: Array | None) -> "Indicator":
+        labels = pd.Series(grouping.labels)
+        shares = labels.value_counts(normalize=True).sort_index()
+        if grouping.origin == "year" and dates is not None:
+            return cls(grouping.name, _plain(shares), {}, year_cut(dates))
+        by_id = labels.groupby(ids)
+        return cls(grouping.name, _plain(shares), _plain(by_id.first()[by_id.nunique() == 1]), None)
+
+    @property
+    def names(self) -> list[str]:
+        return [f"{self.name}={group}" for group in self.shares]
+
+    def labels(self, ids: Array, dates: Array | None) -> Array:
+        """The groups of new targets; "" where that is not known."""
+        if self.cut is None:
+            return np.array([self.of_id.get(each, "") for each in ids])
+        return np.full(len(ids), "") if dates is None else year_labels(dates, self.cut)
+
+    def columns(self, labels: Array) -> Array:
+        member = labels[:, None] == np.array(list(self.shares))
+        return np.where(member.any(axis=1, keepdims=True), member, list(self.shares.values()))
+
+
+def _plain(values: "pd.Series[Any]") -> dict[str, Any]:
+    return dict(zip(map(str, values.index), values.tolist()))
+
+
+def with_indicators(
+    matrices: Mapping[str, TimesiftMatrix], indicators: Sequence[Indicator], labels: Sequence[Array]
+) -> dict[str, TimesiftMatrix]:
+    """The matrices, with a static column for each group."""
+    if not indicators:
+        return dict(matrices)
+    first = next(iter(matrices.values()))
+    columns = [each.columns(own) for each, own in zip(indicators, labels)]
+    static = np.hstack(columns if first.static is None else [first.static, *columns])
+    names = (*first.static_names, *(name for each in indicators for name in each.names))
+    return {
+        grain: attrs.evolve(x, static=static, static_names=names) for grain, x in matrices.items()
+    }

@@ -1,0 +1,71 @@
+"""How often `record_matters` is true on study designs with and without a signal.
+
+Every run has one response, the default learner, grains, folds and inner search, and 56 days of
+daily readings a year. The signal is four fading weeks: an R² of 0.5, or for presence an AUC of 0.9.
+The interval's target is the mean gain over the draws of its design.
+
+Usage: python tests/benchmarks/verdicts.py [DRAWS] [PATTERN...]
+"""
+
+import fnmatch
+import sys
+import warnings
+
+import joblib
+import numpy as np
+
+import timesift_core as ts
+
+RESPONSES = ("presence_absence", "continuous", "count")
+EFFECTS = {"site_effect": 1, "year_effect": 1}
+SMALL = {"n": 8, "years": 16, **EFFECTS}
+LARGE = {"n": 30, "years": 25, **EFFECTS}
+WEAK = {"n": 100, "mechanism": "lag", "r_squared": 0.2, "auc": 0.78}
+DESIGNS = {
+    "null, 100 independent plots": {"n": 100},
+    "null, 120 plots in 12 sites": {"n": 120, "sites": 12, "site_effect": 1.5},
+    "null, 8 x 16": SMALL,
+    "null, 8 x 16, 60% surveyed": {**SMALL, "surveyed": 0.6},
+    "null, 30 x 25": LARGE,
+    "null, 30 x 25, 30% surveyed": {**LARGE, "surveyed": 0.3},
+    "null, 40 x 3": {"n": 40, "years": 3, **EFFECTS},
+    "null, one station, 10 x 16": {"n": 10, "years": 16, "station": True, "year_effect": 1},
+    "null, straight covariate": {"n": 100, "covariate": "straight", "covariate_effect": 1.5},
+    "null, curved covariate": {"n": 100, "covariate": "curved", "covariate_effect": 1.5},
+    "signal, 8 x 16": {**SMALL, "mechanism": "lag"},
+    "signal, 30 x 25": {**LARGE, "mechanism": "lag"},
+    "weak signal, 100 independent plots": WEAK,
+}
+
+
+def run_of(design, response, draw, **more):
+    usual = {"variables": 1, "prevalence": 0.4, "auc": 0.9, "days": 56, "step_hours": 24}
+    sim = ts.simulate_records(**{**usual, **design}, response=response, draw=draw)
+    grains = ts.grains("day", "week", "month", "season", recurring=sim.span or False)
+    columns = {"target_time": "date", "group": "site", "static": "covariate"}
+    given = {argument: name for argument, name in columns.items() if name in sim.targets}
+    return ts.timesift(
+        sim.targets, sim.readings, y="v01", id="unit", sift=grains, response=response,
+        verbose=False, n_jobs=1, seed=draw, **given, **more,
+    )  # fmt: skip
+
+
+def one_draw(design, response, draw):
+    warnings.simplefilter("ignore")
+    # The ensemble has no part in the verdict.
+    run = run_of(design, response, draw, ensemble=False)
+    return run.record_matters, *run.gain[["diff", "lower", "upper"]]
+
+
+if __name__ == "__main__":
+    draws = int(sys.argv[1]) if sys.argv[1:] else 200
+    print("| Design | Response | Record matters | Mean gain | Covers |\n|---|---|--:|--:|--:|")
+    for name, design in DESIGNS.items():
+        for response in RESPONSES:
+            if any(fnmatch.fnmatch(f"{name}, {response}", each) for each in sys.argv[2:] or ["*"]):
+                jobs = (joblib.delayed(one_draw)(design, response, at) for at in range(draws))
+                matters, gain, lower, upper = np.array(joblib.Parallel(2)(jobs), float).T
+                truth = np.nanmean(gain)
+                covers = ((lower <= truth) & (truth <= upper)).mean()
+                figures = f"{matters.mean():.1%} | {truth:.3f} | {covers:.1%}"
+                print(f"| {name} | {response} | {figures} |", flush=True)
