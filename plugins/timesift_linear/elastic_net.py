@@ -92,8 +92,8 @@ class elasticnet(ts.BaseLearner):
     Args:
         alpha: The lasso's share of the penalty; 0 is ridge regression.
         squares: Also offer each column's square, centred first so that units do not matter.
-        s: "lambda.1se", the largest penalty within a standard error of the best; "lambda.min"; or
-            a fixed penalty, which needs no inner folds. 0 is none.
+        s: "lambda.min", the penalty that cross-validates best; "lambda.1se", the largest within a
+            standard error of it; or a fixed penalty, which needs no inner folds. 0 is none.
         patience: Leave the path once held-out deviance has stayed a standard error above its
             minimum for this many steps; 0 walks all of it.
     """
@@ -109,7 +109,7 @@ class elasticnet(ts.BaseLearner):
     alpha: float = ts.setting(0.5, 0, 1)
     n_inner: int = ts.setting(10, 2)
     squares: bool = ts.setting(True, among=(True, False))
-    s: str | float = "lambda.1se"
+    s: str | float = "lambda.min"
     n_lambda: int = ts.setting(100, 2, 10_000)
     tol: float = ts.setting(1e-8, 0, 1)
     patience: int = ts.setting(5, 0)

@@ -1,8 +1,8 @@
 """How often `record_matters` is true on study designs with and without a signal.
 
-Every run has one response, the default learner, grains, folds and inner search, and 56 days of
-daily readings a year. The signal is four fading weeks: an R² of 0.5, or for presence an AUC of 0.9.
-The interval's target is the mean gain over the draws of its design.
+Every run has one response, the default learner, folds and inner search, and a February of daily
+readings, in which a season is the same as the month. The signal is four fading weeks: an R² of 0.5,
+or for presence an AUC of 0.9. The interval's target is the mean gain over the draws of its design.
 
 Usage: python tests/benchmarks/verdicts.py [DRAWS] [PATTERN...]
 """
@@ -17,10 +17,19 @@ import numpy as np
 import timesift_core as ts
 
 RESPONSES = ("presence_absence", "continuous", "count")
+USUAL = {
+    "variables": 1,
+    "prevalence": 0.4,
+    "auc": 0.9,
+    "from_": "2021-02-01",
+    "days": 28,
+    "step_hours": 24,
+}
 EFFECTS = {"site_effect": 1, "year_effect": 1}
 SMALL = {"n": 8, "years": 16, **EFFECTS}
 LARGE = {"n": 30, "years": 25, **EFFECTS}
-WEAK = {"n": 100, "mechanism": "lag", "r_squared": 0.2, "auc": 0.78}
+SIGNAL = {"mechanism": "lag", "offset_sd": 0.3, "offset_effect": 1}
+WEAK = {"n": 100, **SIGNAL, "r_squared": 0.2, "auc": 0.78}
 DESIGNS = {
     "null, 100 independent plots": {"n": 100},
     "null, 120 plots in 12 sites": {"n": 120, "sites": 12, "site_effect": 1.5},
@@ -32,16 +41,16 @@ DESIGNS = {
     "null, one station, 10 x 16": {"n": 10, "years": 16, "station": True, "year_effect": 1},
     "null, straight covariate": {"n": 100, "covariate": "straight", "covariate_effect": 1.5},
     "null, curved covariate": {"n": 100, "covariate": "curved", "covariate_effect": 1.5},
-    "signal, 8 x 16": {**SMALL, "mechanism": "lag"},
-    "signal, 30 x 25": {**LARGE, "mechanism": "lag"},
+    "signal, 8 x 16": {**SMALL, **SIGNAL},
+    "signal, 8 x 16, 112 days": {**SMALL, **SIGNAL, "days": 112},
+    "signal, 30 x 25": {**LARGE, **SIGNAL},
     "weak signal, 100 independent plots": WEAK,
 }
 
 
 def run_of(design, response, draw, **more):
-    usual = {"variables": 1, "prevalence": 0.4, "auc": 0.9, "days": 56, "step_hours": 24}
-    sim = ts.simulate_records(**{**usual, **design}, response=response, draw=draw)
-    grains = ts.grains("day", "week", "month", "season", recurring=sim.span or False)
+    sim = ts.simulate_records(**{**USUAL, **design}, response=response, draw=draw)
+    grains = ts.grains("day", "week", "month", recurring=sim.span or False)
     columns = {"target_time": "date", "group": "site", "static": "covariate"}
     given = {argument: name for argument, name in columns.items() if name in sim.targets}
     return ts.timesift(

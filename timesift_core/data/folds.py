@@ -99,7 +99,7 @@ class Folds:
 
     def train(self, *omitted: int) -> Array:
         """Positions of the units that may train a model for the omitted folds."""
-        held_out = np.isin(self.fold, omitted)
+        held_out = (self.fold == np.array(omitted, int)[:, None]).any(axis=0)
         barred = held_out.copy()
         if self.near is not None:
             barred[self.near[held_out[self.near].any(axis=1)]] = True
@@ -108,6 +108,10 @@ class Folds:
         return np.flatnonzero(~barred)
 
     def splits(self) -> Iterable[Pair]:
+        if self.trains is not None and self.near is None:  # every small fit asks, so be quick
+            tests = self.fold == np.arange(1, len(self.trains) + 1)[:, None]
+            sides = zip(self.trains & ~tests, tests)
+            return [(train.nonzero()[0], test.nonzero()[0]) for train, test in sides if test.any()]
         return [(self.train(label), self.test(label)) for label in self.labels]
 
     def parted(self, grouping: Grouping) -> list[str]:

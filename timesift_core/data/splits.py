@@ -16,6 +16,10 @@ from timesift_core.data.numeric import as_numbers
 from timesift_core.data.pairs import maps_from_pairs
 from timesift_core.data.response import Response, ResponseLike, as_response
 
+_CROSSED_SPLITS = 2
+"""Per ordinary fold. A crossed split loses a block of each grouping, so blocks must be small."""
+_FEWEST_REUSED = 9
+
 
 def fold_map(
     y: ResponseLike,
@@ -72,7 +76,7 @@ def crossed_folds(
         deal: Gives that many folds of the first grouping, or fewer if it has fewer groups.
         crossed: [unit, grouping] labels of the others, as in `Targets.crossed`. Without any, the
             result is `deal(v)`.
-        v: There are at least so many splits, as far as the groups allow.
+        v: There are at least twice so many splits, as far as the groups allow.
 
     Returns:
         A fold map whose inner splits are crossed too.
@@ -80,12 +84,12 @@ def crossed_folds(
     Examples:
         >>> y = ts.Response(np.zeros((36, 1)), range(36), ["mass"])
         >>> site, year = np.divmod(np.arange(36), 6)
-        >>> ts.crossed_folds(y, lambda v: ts.fold_map(y, v, group=site), year[:, None], 4, seed=1)
+        >>> ts.crossed_folds(y, lambda v: ts.fold_map(y, v, group=site), year[:, None], 2, seed=1)
         <timesift folds> 36 units in 4 folds of 9, 9, 9, 9, 6 x 6 groups kept whole
     """
     if crossed is None:
         return deal(v)
-    blocks = _blocks_for(v, 1 + crossed.shape[1])
+    blocks = _blocks_for(_CROSSED_SPLITS * v, 1 + crossed.shape[1])
     first = deal(blocks)
     others = [_whole_groups(y, each, blocks, seed + at) for at, each in enumerate(crossed.T, 1)]
     return _crossing(attrs.evolve(first, crossed=crossed), [first.fold, *others])
@@ -118,7 +122,12 @@ def _crossing(like: Folds, blocks: Sequence[Array]) -> Folds:
 
 
 def _crossed_again(y: Response, outer: Folds, v: int, seed: int) -> Folds:
-    """A grouping of which one group is left has nothing more to hold out."""
+    """The other outer blocks, as the searches then share their fits; or, if few, a new deal."""
+    labels, fold = np.unique(outer.fold, return_inverse=True)
+    if outer.trains is not None and labels[0] > 0 and len(labels) >= _FEWEST_REUSED:
+        trains = outer.trains[labels - 1]
+        if trains.any(axis=1).all():
+            return attrs.evolve(outer, fold=fold + 1, trains=trains, untested=None)
     ways = [each for each in outer.held_out_labels if (each != each[0]).any()]
     if not ways:
         raise _one_group_only()

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from timesift_core.contracts import Learner, Metric, can_fit
+from timesift_core.contracts import Learner, Metric, can_fit, label_of
 from timesift_core.data import Array, FitError, PluginError, TimesiftMatrix
 from timesift_core.engine import Arm, Design, Engine, Request, role_objection, stages_of
 from timesift_core.procedures import Search, climb, outer_requests, select_in_folds
 from timesift_core.registry import as_chooser, as_learner
 
-_STANDBY = "elasticnet:s=lambda.min"
+_STANDBY = "elasticnet"
 """Always tried too: the record would be credited with whatever a baseline shrinks away."""
 
 
@@ -23,9 +23,9 @@ def without_record(
     searches: Sequence[Search] | None,
 ) -> Array | None:
     """The baseline's [repeat, unit, variable] predictions; None if it has nothing to read."""
-    usable = [
-        arm for arm in _blind_arms(design, arms) if _fits(engine, _needed(design, arm, searches))
-    ]
+    blind = _blind_arms(design, arms)
+    searches = searches if len(blind) > 1 else None
+    usable = [arm for arm in blind if _fits(engine, _needed(design, arm, searches))]
     if not usable:
         return None
     if searches is None or len(usable) == 1:
@@ -49,9 +49,9 @@ def _blind_arms(design: Design, arms: Sequence[Arm]) -> list[Arm]:
         roles=x.roles,
     )
     learners = {arm.label: stages_of(arm.learner)[1] for arm in arms}
-    if x.static_names:
+    if _STANDBY not in map(label_of, learners.values()):
         learners.update(_standby(design))
-    else:  # a learner may still predict from where a target lies
+    if not x.static_names:  # a learner may still predict from where a target lies
         learners = {label: each for label, each in learners.items() if {*each.roles} - {"offset"}}
     blind = (Arm("static", label, learner, blank) for label, learner in learners.items())
     return [arm for arm in blind if arm.learner.reads == "tabular" and not _objects(arm)]
@@ -64,7 +64,7 @@ def _standby(design: Design) -> dict[str, Learner]:
         return {}
     suits = can_fit(learner, design.head)
     return (
-        {_STANDBY: learner}
+        {f"default {_STANDBY}": learner}
         if suits and not role_objection(learner, design.head, design.y.roles)
         else {}
     )
