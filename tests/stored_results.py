@@ -47,6 +47,17 @@ def targets():
     )
 
 
+def two_years():
+    """The targets and their readings, once more a year later."""
+    table = targets()
+    series = pd.read_csv(SERIES)
+    later = series.assign(
+        time=series["time"].str.replace("2021", "2022"), reading=-series["reading"]
+    )
+    again = table.assign(seen=table["seen"].str.replace("2021", "2022"))
+    return pd.concat([table, again], ignore_index=True), pd.concat([series, later])
+
+
 def matrices():
     return ts.grain_matrix(SERIES, "unit", "time", "reading", ["3 days", "week"])
 
@@ -126,7 +137,28 @@ SINCE_FORMAT_3 = {
         resampling=ShuffleSplit(3, test_size=0.3),
     ),
 }
-MAKERS.update(SINCE_FORMAT_3)
+SINCE_FORMAT_4 = {
+    "crossed": lambda: run(
+        y="continuous",
+        response="continuous",
+        group=["site", "year"],
+        static="soil",
+        resampling=ts.cv(v=2),
+        n_inner=2,
+    ),
+    "two years": lambda: ts.timesift(
+        *two_years(),
+        y="v*",
+        id="unit",
+        target_time="seen",
+        learners=NET,
+        sift=ts.lookbacks("4 days", "6 days"),
+        resampling=ts.cv(v=3),
+        n_inner=2,
+    ),
+}
+MAKERS.update(SINCE_FORMAT_3 | SINCE_FORMAT_4)
+FIRST_FORMAT = dict.fromkeys(SINCE_FORMAT_3, 3) | dict.fromkeys(SINCE_FORMAT_4, 4)
 
 
 def ladder_figures(ladder):
@@ -162,6 +194,8 @@ def figures(result):
         found["final"] = result.final["fit"].predict(matrices()[result.final["grain"]])
     if isinstance(result, ts.Run):
         found.update(choice=result.choice, fold_weights=result.fold_weights)
+        if result.gain is not None:
+            found.update(gain=result.gain, each=result.by_response, baseline=result.baseline)
         found["weights"] = list(result.weights.values())
         for candidate in ("ensemble", *result.candidates["candidate"]):
             found[candidate] = result.predict(targets()[:5], SERIES, candidate)

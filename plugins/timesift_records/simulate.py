@@ -132,7 +132,8 @@ def simulate_records(
         seed: Fixes the random numbers.
         draw: Another draw gives new units from the same population.
         response: "presence_absence"; or "continuous" or "count", for which `r_squared`, the
-            driver's share of the variance, takes the place of `prevalence` and `auc`.
+            driver's share of the variance, takes the place of `prevalence` and `auc`. For counts
+            it is that of the log of their mean.
         sites: The units cluster in so many sites, which make `site_share` of their weather.
         site_effect: The spread of an effect of each site, or else of each unit, that owes nothing
             to the record. It is in log-odds, or in spreads of a number's own noise.

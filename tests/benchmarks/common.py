@@ -15,7 +15,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 from support import their_folds, their_response
 
 GRAINS = ["day", "week", "month", "season"]
-ARTICLE_NET = {"n_inner": 5, "n_lambda": 50, "tol": 1e-6}
+ARTICLE_NET = {"n_inner": 5, "n_lambda": 50, "tol": 1e-6, "s": "lambda.1se"}
 COLUMNS = ("unit", "time", "reading")
 
 

@@ -49,6 +49,8 @@ DESIGNS = {
 
 
 def run_of(design, response, draw, **more):
+    if response == "count" and design.get("mechanism") and "r_squared" not in design:
+        design = {**design, "r_squared": 0.83}  # Poisson's own noise brings that down to 0.5
     sim = ts.simulate_records(**{**USUAL, **design}, response=response, draw=draw)
     grains = ts.grains("day", "week", "month", recurring=sim.span or False)
     columns = {"target_time": "date", "group": "site", "static": "covariate"}

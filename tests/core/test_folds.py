@@ -52,7 +52,7 @@ def test_predictions_align_by_name_and_a_missing_response_drops_one_unit(sim, fo
 
 def test_a_numeric_metric_finds_its_head(sim, folds):
     y = pd.DataFrame(sim.driver, sim.y.index)
-    scores = ts.score_predictions(y, sim.driver / 2, folds, metric="r_squared")
+    scores = ts.score_predictions(y, sim.driver / 2, folds, metric="r_squared:scope=cell")
     first = sim.driver[folds.fold == 1, 0]
     assert scores["score"][0] == pytest.approx(r2_score(first, first / 2))
 

@@ -111,7 +111,7 @@ def test_every_stored_format_still_opens(version):
         (version, name)
         for version in range(1, FORMAT + 1)
         for name in stored_results.MAKERS
-        if version >= 3 or name not in stored_results.SINCE_FORMAT_3
+        if version >= stored_results.FIRST_FORMAT.get(name, 1)
     ],
 )
 def test_every_kind_of_stored_result_gives_its_figures(version, name):

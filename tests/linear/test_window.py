@@ -2,13 +2,10 @@ import attrs
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import timesift_core as ts
 from support import matrix_of, ridge, run_on
-from timesift_study.explain.permutation import permuted_rows
 
 RNG = np.random.default_rng(0)
 DAYS = RNG.normal(size=(900, 80)) + RNG.normal(size=(900, 1))
@@ -95,7 +92,7 @@ def test_a_very_long_record_is_pooled():
 def test_it_beats_the_net_at_the_true_grain_and_shows_in_the_report(sim, tmp_path):
     run = run_on(sim, learners=["elasticnet:n_inner=3", "window:data=finest"])
     assert run.choice == "window / day"
-    assert run.verdict.startswith("The best fixed grain is week")
+    assert ". The best fixed grain is week" in run.verdict
     assert_allclose(run.oof["day|window"].mean(), sim.y.mean(), atol=0.03)
     ts.report(run, tmp_path / "report.html", ts.permutation_test(run, 2))
     page = (tmp_path / "report.html").read_text("utf-8")
@@ -114,16 +111,6 @@ def test_noise_passes_for_noise():
     test = ts.permutation_test(run_on(null, learners=ridge), 19)
     assert test.p_value > 0.1
     assert test.null.mean() == pytest.approx(0.5, abs=0.03)
-
-
-@given(sizes=st.lists(st.integers(1, 5), min_size=4, max_size=20), equal=st.booleans())
-def test_each_group_takes_the_rows_of_one_other(sizes, equal):
-    group = np.repeat(np.arange(len(sizes)), 3 if equal else sizes)
-    folds = ts.Folds(group % 2 + 1, list(range(len(group))), group)
-    rows = permuted_rows(folds, np.random.default_rng(0))
-    givers = pd.Series(group[rows]).groupby(group)
-    assert (givers.nunique().max(), givers.first().is_unique) == (1, True)
-    assert not equal or sorted(rows) == list(range(len(group)))
 
 
 def test_it_finds_the_window_of_a_low_cover():

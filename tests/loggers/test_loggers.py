@@ -131,7 +131,7 @@ def test_from_a_folder_of_downloads_to_an_answer(tmp_path, sim):
     assert "--gaps fill" in refused.stderr
     assert "Traceback" not in refused.stderr
     done = command(*words, "--gaps", "fill", cwd=tmp_path)
-    assert done.stdout.splitlines()[-1].startswith("The best grain is week"), done.stderr
+    assert ". The best grain is week" in done.stdout.splitlines()[-1], done.stderr
     assert set(
         pd.read_csv(tmp_path / "out/repairs.csv").query("problem == 'left out'")["unit"]
     ) == {"d001u00008", "d001u00108"}

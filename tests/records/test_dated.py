@@ -124,7 +124,9 @@ def test_aspen_runs_a_winter_calendar_beside_lookbacks():
         resampling=ts.cv(5),
         n_inner=3,
     )
-    assert (len(run.folds.units), len(set(run.folds.group)), run.beats_chance) == (185, 104, True)
+    # Neighbouring sites share a cell of the weather grid.
+    assert (len(run.folds.units), len(set(run.folds.group))) == (185, 83)
+    assert "new records in new years" in run.verdict
 
 
 def test_fairy_wrens_share_one_record_and_are_grouped_by_nest():

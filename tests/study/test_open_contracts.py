@@ -131,10 +131,8 @@ def test_the_command_reaches_every_kind(sim, table, tmp_path):
     )
     assert str(expected) in done.stdout
     assert_allclose(pd.read_csv(tmp_path / "out/scores.csv")["score"], expected.ladder.score)
-    assert (
-        "--group does not apply to forward_cv"
-        in command(*words, "--group=year", cwd=tmp_path).stderr
-    )
+    refused = command(*words, "--coords=area,effort", "--buffer=1", cwd=tmp_path)
+    assert "--buffer does not apply to forward_cv" in refused.stderr
 
 
 def test_a_scheme_gets_a_files_numbers_as_numbers_and_its_codes_as_text(table, tmp_path):

@@ -77,7 +77,7 @@ def test_the_page_in_a_browser(run, tmp_path, width):
         page.goto((tmp_path / "report.html").as_uri())
         text = page.inner_text("body")
         assert page.evaluate("document.documentElement.scrollWidth") <= width
-        assert page.evaluate("[...document.images].filter(image => image.naturalWidth).length") == 4
+        assert page.evaluate("[...document.images].filter(image => image.naturalWidth).length") == 5
     assert (dialogs, [url for url in requests if not url.startswith(("data:", "file:"))]) == (
         [],
         [],

@@ -23,7 +23,7 @@ def test_a_run_is_a_ladder_and_a_selection(sim, x):
     )
     selection = ts.select_grain(x, sim.y, net, run.folds, n_inner=3)
     pd.testing.assert_frame_equal(run.selected.drop(columns="candidate"), selection.selected)
-    assert run.verdict.startswith("The best grain is week")
+    assert run.verdict.startswith("The record predicts better than chance. The best grain is week")
     assert "choice on every target  elasticnet / week" in repr(run)
     assert run.chance == pytest.approx(0.5, abs=0.02)
 
@@ -197,5 +197,5 @@ def test_targets_that_share_a_logger_stay_together(sim):
     assert pd.Series(run.folds.fold).groupby(run.folds.group).nunique().max() == 1
     assert len(set(run.folds.group)) == 120
     assert run.predict(targets, sim.readings).index.equals(targets.index)
-    with pytest.raises(ts.TimesiftError, match="grouped_cv"):
+    with pytest.raises(ts.TimesiftError, match="group='nest'"):
         run_on(sim, targets=targets.assign(unit=sim.y.index[0]))

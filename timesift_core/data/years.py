@@ -11,10 +11,10 @@ _BREAK_DAYS = 60
 
 def year_cut(dates: Array) -> int:
     """The day of the year, from 0, on which these dates' years begin."""
-    days = np.unique(pd.DatetimeIndex(dates).dayofyear) - 1
+    days = np.unique(pd.DatetimeIndex(dates).day_of_year) - 1
     gaps = np.diff(days)
     over_new_year = days[0] + 365 - days[-1]
-    if over_new_year >= _BREAK_DAYS or gaps.max() < _BREAK_DAYS:
+    if gaps.max(initial=0) < max(_BREAK_DAYS, 2 * over_new_year):
         return 0
     return int(days[gaps.argmax()] + gaps.max() // 2)
 

@@ -70,7 +70,7 @@ def _shown_by(x: TimesiftMatrix, dates: Array | None) -> list[Grouping]:
 
 def _first_of(names: Array, codes: Array) -> Array:
     """Each unit's group, under the lowest name in it."""
-    return np.asarray(pd.Series(names).groupby(codes).transform("min"), str)
+    return np.asarray(pd.Series(names).groupby(codes).min(), str)[codes]
 
 
 def _same_rows(x: TimesiftMatrix, records: Array) -> Array | None:

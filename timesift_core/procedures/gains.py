@@ -8,7 +8,7 @@ import pandas as pd
 
 from timesift_core.contracts.metric import Metric, merit
 from timesift_core.data.arm_key import ArmKey
-from timesift_core.data.arrays import Array, finite_mean
+from timesift_core.data.arrays import Array, finite_mean, ratio
 from timesift_core.data.columns import Column
 from timesift_core.engine.design import Design, level
 from timesift_core.procedures.intervals import Interval, shared_units
@@ -17,6 +17,7 @@ from timesift_core.procedures.ladder import Ladder
 BASELINE = ArmKey("baseline", "baseline")
 ALPHA = 0.05
 _ROUNDING = 1e-9
+_TINY = 1e-12
 
 
 def baseline_ladder(
@@ -53,14 +54,24 @@ class Gain:
     baseline: Ladder
     tried: int = 1
 
-    @property
-    def _paired(self) -> Array:
-        paired = self.ladder.scores[self.arm] - self.baseline.scores[BASELINE]
-        return np.where(np.abs(paired) < _ROUNDING * self._scale, 0, paired)
-
-    @property
-    def _scale(self) -> float:
-        return float(np.nan_to_num(finite_mean(np.abs(self.ladder.scores[self.arm]))))
+    def _interval(self, rows: slice = slice(None)) -> Interval:
+        """Of the mean gain of some of the responses."""
+        ours = self.ladder.scores[self.arm][rows]
+        theirs = self.baseline.scores[BASELINE][rows]
+        paired = np.where(np.isclose(ours, theirs, rtol=_ROUNDING, atol=_TINY), 0, ours - theirs)
+        own = self.ladder.influence(self.arm).of_variables(rows)
+        other = self.baseline.influence(BASELINE).of_variables(rows)
+        found = shared_units(paired, own - other)
+        metric = self.ladder.scorer
+        if metric.higher_is_better or metric.bounds[0] != 0:
+            return found
+        # Two losses rise and fall together with the responses' spread; their ratio does not.
+        share = np.nan_to_num(ratio(finite_mean(ours, axis=1), finite_mean(theirs, axis=1)), nan=1)
+        share = np.minimum(share, 1)
+        relative = shared_units(ours - share[:, None] * theirs, own - other.scaled(share))
+        if found.n_variable > 2 or relative.df != found.df:
+            return found
+        return attrs.evolve(found, se_at_zero=min(found.tested_se, relative.tested_se))
 
     def _figures(self, found: Interval) -> dict[str, float]:
         width = np.ptp(self.ladder.scorer.bounds)
@@ -72,27 +83,23 @@ class Gain:
 
     def overall(self) -> Column:
         """The arm less the baseline: `diff`, `lower`, `upper` and `p_value`."""
-        moved = self.ladder.influence(self.arm) - self.baseline.influence(BASELINE)
-        return pd.Series(self._figures(shared_units(self._paired, moved)), name="gain")
+        return pd.Series(self._figures(self._interval()), name="gain")
 
     def is_clear(self) -> bool:
         """Whether the interval lies wholly on the better side of 0."""
         limits = self.overall()[["lower", "upper"]]
-        return bool((merit(self.ladder.scorer, limits) > _ROUNDING).all())
+        return bool((merit(self.ladder.scorer, limits) > 0).all())
 
     def by_response(self) -> pd.DataFrame:
         """A row per response. `q_value` controls the false discovery rate among the gains."""
         ladder = self.ladder
         scores = ladder.scores[self.arm]
         own = ladder.influence(self.arm)
-        moved = own - self.baseline.influence(BASELINE)
-        paired = self._paired
         rows = []
         for at, most_df in enumerate(_informative_units(ladder) - 1):
-            score, gain = (
-                _capped(shared_units(values[[at]], shifts.of_variable(at)), most_df)
-                for values, shifts in ((scores, own), (paired, moved))
-            )
+            one = slice(at, at + 1)
+            score = _capped(shared_units(scores[one], own.of_variables(one)), most_df)
+            gain = _capped(self._interval(one), most_df)
             diff, *limits, p_value = self._figures(gain).values()
             rows.append(
                 {
@@ -105,7 +112,7 @@ class Gain:
             )
         table = pd.DataFrame(rows, pd.Index(ladder.view.variables, name="variable"))
         # A clear loss is no discovery, and must not make room for others.
-        helps = merit(ladder.scorer, table["gain"]) > _ROUNDING
+        helps = merit(ladder.scorer, table["gain"]) > 0
         q_value = q_values(table["p_value"].where(helps | table["p_value"].isna(), 1).to_numpy())
         return table.assign(q_value=q_value, record_matters=q_value < ALPHA)
 

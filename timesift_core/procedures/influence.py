@@ -60,9 +60,14 @@ class Influence:
         squares = sum((way.of_means(scored).sum(axis=0) ** 2).sum() for way in self.ways)
         return float(np.sqrt(squares * self.repeats) / count)
 
-    def of_variable(self, at: int) -> "Influence":
-        further = tuple(way.of_variable(at) for way in self.further)
-        return attrs.evolve(self, values=self.values[[at]], further=further)
+    def of_variables(self, rows: slice) -> "Influence":
+        further = tuple(way.of_variables(rows) for way in self.further)
+        return attrs.evolve(self, values=self.values[rows], further=further)
+
+    def scaled(self, by: Array) -> "Influence":
+        """With each variable's shifts multiplied by a number."""
+        further = tuple(way.scaled(by) for way in self.further)
+        return attrs.evolve(self, values=self.values * by[:, None], further=further)
 
     def __sub__(self, other: "Influence") -> "Influence":
         further = tuple(ours - theirs for ours, theirs in zip(self.further, other.further))

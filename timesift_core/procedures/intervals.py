@@ -20,20 +20,37 @@ _BETWEEN_FOLDS = 2.0
 
 @attrs.frozen
 class Interval:
-    """A level with its standard error, read on Student's t."""
+    """A level with its standard error, read on Student's t.
+
+    Attributes:
+        se_at_zero: A smaller error that is enough to tell the level from 0, if there is one.
+    """
 
     center: float
     se: float
     df: float
     n_variable: int
+    se_at_zero: float | None = None
+
+    @property
+    def tested_se(self) -> float:
+        return self.se if self.se_at_zero is None else min(self.se, self.se_at_zero)
 
     def limits(
         self, bounds: tuple[float, float] = (-np.inf, np.inf), alpha: float = 0.05
     ) -> dict[str, float]:
         from scipy.special import stdtrit
 
-        half = stdtrit(self.df, 1 - alpha / 2) * self.se
-        lower, upper = np.clip([self.center - half, self.center + half], *bounds)
+        t = stdtrit(self.df, 1 - alpha / 2)
+        size = abs(self.center)
+        near = size - t * self.se
+        if 0 < self.tested_se < self.se:
+            # It passes 0 just where the test does, and far from 0 it is the ordinary limit.
+            spare = size - t * self.tested_se
+            stretch = self.se / self.tested_se
+            near = size * (spare / size) ** stretch if spare > 0 else stretch * spare
+        ends = np.copysign(1, self.center) * np.array([near, size + t * self.se])
+        lower, upper = np.sort(ends).clip(*bounds)
         return {"lower": float(lower), "upper": float(upper)}
 
     @property
@@ -42,7 +59,7 @@ class Interval:
 
         if self.se == 0:
             return float(self.center == 0)
-        return float(2 * stdtr(self.df, -abs(self.center) / self.se))
+        return float(2 * stdtr(self.df, -abs(self.center) / (self.tested_se or self.se)))
 
 
 def across_variables(scores: Array) -> Interval:
@@ -105,9 +122,9 @@ def shared_units(scores: Array, moved: Influence) -> Interval:
         if moved.grouped and (folds <= 1 or moved.further or moved.member is not None):
             found.append(with_variance(variance, df))
     else:  # with no spread between responses to go by, the units' own has to serve
-        # The sum over crossed groupings has counted the units' own error twice already.
-        factor = 1 if moved.further else _BETWEEN_FOLDS
-        found = [with_variance(np.fmax(factor * variance, between), df)]
+        found = [with_variance(np.fmax(_BETWEEN_FOLDS * variance, between), df)]
+        if moved.further:  # their sum counts the units' own error twice, as a test of 0 needs
+            found = [attrs.evolve(found[0], se_at_zero=float(np.sqrt(variance)))]
 
     few = np.median(sets) < _FEW_SETS
     if (few or moved.grouped) and folds > 1:

@@ -39,12 +39,10 @@ def _from_version_2(manifest: Manifest) -> None:
 
 
 def _from_version_3(manifest: Manifest) -> None:
-    """Its R² was scored in each fold, unless a setting pooled it."""
+    """The default of a metric's scope has changed since, so it keeps the one that it had."""
     for record in manifest["records"]:
-        if record.get("plugin") == "metric" and record.get("name") == "r_squared":
-            settings = record["settings"]["dict"]
-            if record["pack"] == "standard" and "scope" not in dict(settings):
-                settings.append(["scope", "cell"])
+        if record.get("plugin") == "metric":
+            record["defaults"] = {"scope": dict(record["traits"]["dict"]).get("scope", "cell")}
 
 
 _STEPS: dict[int, Callable[[Manifest], None]] = {

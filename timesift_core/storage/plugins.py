@@ -53,7 +53,10 @@ def _settings_from(entry: Entry, plugin: Any) -> dict[str, Any] | None:
     return changed
 
 
-def restore(kind: Kind, pack: str, name: str, settings: dict[str, Any]) -> Any:
+def restore(
+    kind: Kind, pack: str, name: str, settings: dict[str, Any], defaults: dict[str, Any]
+) -> Any:
+    """`defaults` are those of the file's time, for any settings of these names that it has."""
     try:
         entry = find(kind.name, name if pack == LOCAL else f"{pack}:{name}")
     except PluginError:
@@ -62,7 +65,10 @@ def restore(kind: Kind, pack: str, name: str, settings: dict[str, Any]) -> Any:
         raise PluginError(
             f"It needs the {kind.name} {name!r} {source}, which is not here."
         ) from None
-    return resolve(kind, with_settings(entry.plugin, settings))
+    plugin = with_settings(entry.plugin, settings)
+    own = settings_of(plugin) if defaults else {}
+    former = {key: value for key, value in defaults.items() if own.get(key, value) != value}
+    return resolve(kind, with_settings(plugin, former) if former else plugin)
 
 
 def stand_in(kind: Kind, traits: dict[str, Any]) -> Any:

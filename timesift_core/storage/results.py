@@ -167,7 +167,8 @@ class ResultReader:
         try:
             if "pack" in record:
                 settings = reader.decode(record["settings"])
-                return plugins.restore(kind, record["pack"], record["name"], settings)
+                defaults = record.get("defaults", {})
+                return plugins.restore(kind, record["pack"], record["name"], settings, defaults)
         except PluginError as error:
             if record["pack"] == LOCAL:
                 warn(f"{self._name!r} opens without some of its models. {error} Register it first.")

@@ -9,13 +9,17 @@ from timesift_core.registry import as_fold_scheme, parse_plugin
 _USUAL_FOLDS = 5
 
 
-def resampling_of(named: str | None, folds: int | None, coords: bool, buffer: float) -> FoldsLike:
+def resampling_of(
+    named: str | None, folds: int | None, grouped: bool, coords: bool, buffer: float
+) -> FoldsLike:
     """A fold map from a file, or a scheme with its settings. A scheme takes the run's seed."""
     if buffer and not coords:
         raise ts.TimesiftError("--buffer needs --coords.")
     given = {"v": folds, "buffer": buffer or None}
     settings = {name: value for name, value in given.items() if value is not None}
     if named is None:
+        if grouped and not coords:
+            settings["strata"] = 1  # the deal of grouped_cv
         return _spelt("spatial_cv" if coords else "cv", {"v": _USUAL_FOLDS, **settings})
     if Path(named).is_file() or Path(named).suffix.lower() in (".csv", ".tsv", ".txt"):
         if settings:

@@ -89,7 +89,7 @@ def run(
     outputs.check(series, targets, rules.get("plots"), *named_files)
     if cache:
         outputs.check_cache(cache)
-    scheme = resampling_of(resampling, folds, bool(coords), buffer)
+    scheme = resampling_of(resampling, folds, bool(group), bool(coords), buffer)
     sift = _sift(items(grains), items(lookbacks), items(stats), year_start, recurring)
     with on_cluster(scheduler):
         result = ts.timesift(

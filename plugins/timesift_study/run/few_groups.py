@@ -1,6 +1,8 @@
 """Groupings with too few groups to hold out, such as three years. Every model reads them."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import product
 from typing import Any
 
 import attrs
@@ -8,13 +10,14 @@ import numpy as np
 import pandas as pd
 
 from timesift_core.data import Array, Grouping, TimesiftMatrix, year_cut, year_labels
+from timesift_core.engine import dates_of
 
 FEWEST_HELD_OUT = 5
 
 
 @attrs.frozen(eq=False)
 class Indicator:
-    """A grouping as a categorical predictor. A target of a new group gets the groups' shares.
+    """A grouping as a categorical predictor.
 
     Attributes:
         shares: Each group's share of the training targets.
@@ -47,8 +50,14 @@ class Indicator:
         return np.full(len(ids), "") if dates is None else year_labels(dates, self.cut)
 
     def columns(self, labels: Array) -> Array:
-        member = labels[:, None] == np.array(list(self.shares))
-        return np.where(member.any(axis=1, keepdims=True), member, list(self.shares.values()))
+        return np.asarray(labels[:, None] == np.array(list(self.shares)), float)
+
+    def guesses(self, labels: Array) -> list[tuple[float, Array]]:
+        """The labels with each known group in place of the new ones, and that group's share."""
+        known = np.isin(labels, list(self.shares))
+        if known.all():
+            return [(1.0, labels)]
+        return [(share, np.where(known, labels, group)) for group, share in self.shares.items()]
 
 
 def _plain(values: "pd.Series[Any]") -> dict[str, Any]:
@@ -68,3 +77,13 @@ def with_indicators(
     return {
         grain: attrs.evolve(x, static=static, static_names=names) for grain, x in matrices.items()
     }
+
+
+def in_every_group(
+    matrices: Mapping[str, TimesiftMatrix], indicators: Sequence[Indicator], ids: Array
+) -> Iterator[tuple[float, dict[str, TimesiftMatrix]]]:
+    """Weighted versions of the matrices, where a target of a new group joins each known one."""
+    dates = dates_of(matrices.values())
+    for guess in product(*(each.guesses(each.labels(ids, dates)) for each in indicators)):
+        weight = math.prod(share for share, _ in guess)
+        yield weight, with_indicators(matrices, indicators, [labels for _, labels in guess])

@@ -4,12 +4,22 @@ from collections.abc import Sequence
 from typing import Unpack
 
 import attrs
+import numpy as np
 import pandas as pd
 
-from timesift_core.data import Printed, TimesiftError, as_ids, column, find_arm, listed, warn
-from timesift_core.engine import dates_of
+from timesift_core.data import (
+    ArmKey,
+    Array,
+    Printed,
+    TimesiftError,
+    as_ids,
+    column,
+    find_arm,
+    listed,
+    warn,
+)
 from timesift_records.api import RecordLike, RuleOptions, TableLike, read_table
-from timesift_study.run.few_groups import with_indicators
+from timesift_study.run.few_groups import in_every_group
 from timesift_study.run.findings import Findings
 from timesift_study.run.novelty import novelty
 from timesift_study.run.predictor import Predictor
@@ -128,15 +138,15 @@ class Run(Findings, Printed):
         columns = for_predicting(table, self.settings.roles, predictor.roles)
         index, kept, matrices = self.recipe.rebuild(table, series, list(trained), rules)
         rows = table.iloc[index.get_indexer(kept)]
-        if self.indicators:
-            ids = as_ids(column(rows, self.recipe.id))
-            labels = [each.labels(ids, dates_of(matrices.values())) for each in self.indicators]
-            matrices = with_indicators(matrices, self.indicators, labels)
         if columns:
             roles = read_roles(rows, columns, list(map(str, kept)))
             matrices = {grain: attrs.evolve(x, roles=roles) for grain, x in matrices.items()}
-        members = predictor.members_on(self.models, matrices)
-        novel = novelty(trained, matrices)
+        ids = as_ids(column(rows, self.recipe.id)) if self.indicators else np.empty(0)
+        members: dict[ArmKey, Array] = {}
+        for weight, version in in_every_group(matrices, self.indicators, ids):
+            for name, values in predictor.members_on(self.models, version).items():
+                members[name] = members.get(name, 0) + weight * values
+        novel = novelty(trained, version)
         outside = kept[novel.clear].tolist()
         if outside:
             warn(

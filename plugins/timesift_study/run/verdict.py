@@ -38,7 +38,11 @@ def _against_chance(run: Findings) -> list[str]:
 
 def _it_adds(run: Findings) -> str:
     known = run.known_without_record
-    return f"The record adds to {spoken(known)}." if known else "The record beats chance."
+    return (
+        f"The record adds to {spoken(known)}."
+        if known
+        else "The record predicts better than chance."
+    )
 
 
 def _it_adds_nothing(run: Findings) -> str:
@@ -55,7 +59,7 @@ def _how_sure(run: Findings) -> str:
     if row is None:
         score = run.ladder.levels[run.choice]
         own = (
-            "With no inner search, the score is flattered by the choice: the leading candidate "
+            "With no inner search there is no honest score for the choice; the leading candidate "
             f"scores {run.metric} {score:.3f}"
         )
     else:
