@@ -126,7 +126,7 @@ def test_aspen_runs_a_winter_calendar_beside_lookbacks():
     )
     # Neighbouring sites share a cell of the weather grid.
     assert (len(run.folds.units), len(set(run.folds.group))) == (185, 83)
-    assert "new records in new years" in run.verdict
+    assert "new places in new years" in run.verdict
 
 
 def test_fairy_wrens_share_one_record_and_are_grouped_by_nest():

@@ -62,7 +62,7 @@ def test_a_covariate_earns_no_grain(shape, learners):
     planted = 2 * covariate if shape == "straight" else np.sqrt(2) * (1 - covariate**2)
     assert run.baseline == pytest.approx(r2_score(sim.y, planted), abs=0.02)
     assert not run.record_matters
-    assert run.verdict.startswith("The record adds nothing measurable to covariate.")
+    assert run.verdict.startswith("The record adds nothing measurable beyond covariate.")
 
 
 def test_a_learner_that_needs_a_record_is_left_out_of_the_baseline():
@@ -102,7 +102,7 @@ def test_copies_of_one_record_are_found_whatever_their_targets_dates():
     run = run_on(sim, targets, pd.concat(copies), target_time="day", sift=ts.lookback("9 days"))
     cells = pd.Series(run.folds.fold).groupby([unit[:-1] for unit in run.folds.units])
     assert cells.nunique().max() == 1
-    assert "new records" in run.verdict
+    assert len(set(run.folds.group)) == 12
 
 
 @pytest.fixture(scope="module")

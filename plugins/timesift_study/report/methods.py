@@ -117,8 +117,9 @@ def _inference(run: Run) -> list[str]:
         choice += f" and fitted a {settings.ensemble.combiner.name} ensemble"
     ways = [way.name for way in run.folds.ways]
     deleted = f", and for the grouping by {' and '.join(ways)}" if ways else ""
+    inner = f"{settings.n_inner}-fold" if run.folds.crossed is None else "crossed"
     return [
-        f"Within each training set, {settings.n_inner}-fold cross-validation chose {choice}, so "
+        f"Within each training set, {inner} cross-validation chose {choice}, so "
         "the reported score includes that choice.",
         "Its 95% interval allows for the error that responses share by being scored on the same "
         f"targets{deleted}.",

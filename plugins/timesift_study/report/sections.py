@@ -124,7 +124,7 @@ def _responses(run: Run) -> Iterator[Section]:
 
 
 def _ranges(lower: Column, upper: Column) -> list[str]:
-    return ["" if np.isnan(a) else f"{a:.2f} to {b:.2f}" for a, b in zip(lower, upper)]
+    return ["" if np.isnan(a) else f"{a:.3g} to {b:.3g}" for a, b in zip(lower, upper)]
 
 
 def _what_mattered(run: Run) -> Iterator[Section]:

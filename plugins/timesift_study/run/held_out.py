@@ -17,15 +17,16 @@ def spoken(names: Sequence[str], most: int = 4) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
-def plural(grouping: Grouping) -> str:
-    """What its groups are called: "sites" for a column `site` or `site_id`."""
-    if grouping.origin == "record":
-        return "records"
-    noun = grouping.name
+def _groups(grouping: Grouping, records: str = "record") -> str:
+    return _plural(records if grouping.origin == "record" else grouping.name)
+
+
+def _plural(noun: str) -> str:
+    """What a column's groups are called: "sites" for `site` or `site_id`."""
     if noun.lower().endswith(("_id", " id", ".id")):
         noun = noun[:-3]
     if noun.lower() == "id":
-        return "loggers"
+        return "places"
     if noun.endswith("y") and noun[-2:-1] not in "aeiou":
         return f"{noun[:-1]}ies"
     return noun if noun.endswith("s") else f"{noun}{'es' * noun.endswith(('x', 'ch')) or 's'}"
@@ -38,10 +39,11 @@ def held_out(run: Findings) -> str:
     whole = [each for each in known if not folds.parted(each)]
     outer = [each for each in whole if not any(o is not each and o.holds(each) for o in whole)]
     outer.sort(key=lambda each: each.origin == "year" or each.name.lower() in _TIMES)
-    names = list(dict.fromkeys(map(plural, outer)))
+    places = str(run.recipe.id)
+    names = list(dict.fromkeys(_groups(each, places if each.name == "record" else "record") for each in outer))
     if folds.coords is not None:
         blocks = Grouping("area", folds.held_out_labels[0])
-        names = ["areas", *(plural(each) for each in outer if not blocks.holds(each))]
+        names = ["areas", *(_groups(each) for each in outer if not blocks.holds(each))]
     if not names:
         grouped = folds.group is not None and len(set(folds.group)) < len(folds.units)
         names = ["groups" if grouped else "targets"]
@@ -52,7 +54,7 @@ def trained_on_too(run: Findings) -> list[str]:
     """The kinds of group that lie on both sides of some split."""
     folds = run.folds
     parted = (each for each in folds.groupings if each.count > 1 and folds.parted(each))
-    return list(dict.fromkeys(plural(each) for each in parted if each.name != "reading"))
+    return list(dict.fromkeys(_groups(each) for each in parted if each.name != "reading"))
 
 
 def held_out_sentence(run: Findings) -> str:

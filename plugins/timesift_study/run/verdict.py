@@ -39,7 +39,7 @@ def _against_chance(run: Findings) -> list[str]:
 def _it_adds(run: Findings) -> str:
     known = run.known_without_record
     return (
-        f"The record adds to {spoken(known)}."
+        f"The record adds skill beyond {spoken(known)}."
         if known
         else "The record predicts better than chance."
     )
@@ -48,7 +48,7 @@ def _it_adds(run: Findings) -> str:
 def _it_adds_nothing(run: Findings) -> str:
     known = spoken(run.known_without_record)
     if run.recipe.static:
-        return f"The record adds nothing measurable to {known}."
+        return f"The record adds nothing measurable beyond {known}."
     return f"No grain beat chance, beside {known}." if known else "No grain beat chance."
 
 
