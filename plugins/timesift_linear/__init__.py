@@ -5,9 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 import timesift_core as ts
 from timesift_linear.elastic_net import elasticnet
+from timesift_linear.findings import CLAIM
 from timesift_linear.path import PenalisedPath, penalised_path
-from timesift_linear.profile import CLAIM, WindowProfile, plot_profile, window_arms, window_profile
+from timesift_linear.profile import WindowProfile, window_arms, window_profile
 from timesift_linear.window_learner import window
+from timesift_linear.window_plots import plot_profile
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -22,6 +24,7 @@ __all__ = [
 ]
 
 TIMESIFT_CONTRACT = 2
+_MOST_FIGURES = 6
 
 
 @ts.hookimpl
@@ -45,8 +48,24 @@ def timesift_sections(run: "ts.Run") -> list["ts.Section"]:
         return []
     profile = window_profile(run)
     text = (
-        "Stretches of every position and length were weighed by their evidence, beyond what each "
-        f"plot's overall level explains. A window is reported from a probability of {CLAIM}, with "
-        "90% ranges."
+        "Stretches of every position and length were weighed by their evidence, with random "
+        f"effects for any groupings. A window is found from a probability of {CLAIM}. Its ranges "
+        "are 90%, and the 95% interval of its slope allows for the search."
     )
-    return [ts.Section("The window that each response reads", text, profile, profile.summary())]
+    first = profile.windows.drop_duplicates("variable").dropna(subset="slope")
+    several = len(profile.weights) > 1
+    shown = first[first["found"]] if several else first
+    sections = [
+        ts.Section(
+            "The window that each response reads",
+            text,
+            profile if several or shown.empty else None,
+            profile.summary(),
+        )
+    ]
+    for variable in shown.nlargest(_MOST_FIGURES, "probability")["variable"]:
+        own = profile[variable]
+        sections.append(
+            ts.Section(f"The window of {variable}", " ".join(own.sentences), own, is_finding=True)
+        )
+    return sections

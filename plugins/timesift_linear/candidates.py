@@ -4,7 +4,7 @@ import attrs
 import numpy as np
 
 import timesift_core as ts
-from timesift_linear.grid import CURVED_ABSOLUTE, LINEAR, Grid
+from timesift_linear.grid import Grid
 
 CLIP = 3.0
 """A curved term is flat beyond this many standard deviations, so that no outlier drives it."""
@@ -44,11 +44,16 @@ class Candidates:
             length=grid.length,
             first_tap=grid.first_tap,
             taps=grid.taps,
-            relative=grid.form != CURVED_ABSOLUTE,
-            curved=grid.form != LINEAR,
+            relative=grid.relative,
+            curved=grid.curved,
             clip=CLIP,
         )
         return cls(grid, covariates, loadings, values, overlap, sd, square_sd)
+
+    @property
+    def levels(self) -> ts.Array:
+        """[unit, channel] standardised mean over the record, if the grid has plain windows."""
+        return np.asarray(self.values[self.grid.is_level].T, float)
 
     def direction(self, amounts: ts.Array) -> ts.Array:
         """Weights on the flat matrix that give this sum of the windows, before any squaring."""

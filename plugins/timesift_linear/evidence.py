@@ -9,16 +9,16 @@ import numpy as np
 
 import timesift_core as ts
 from timesift_linear.candidates import Candidates
-from timesift_linear.grid import LINEAR
+from timesift_linear.grid import Grid
 
-_EFFECT_SIZE = 0.25
+EFFECT_SIZE = 0.25
 """The prior variance of an effect, relative to the noise."""
 _FIRST_ODDS = 1.0
-_FURTHER_ODDS = 0.3
+FURTHER_ODDS = 0.3
 _COVARIATE_ODDS = 0.7
 _PRIOR_STRENGTH = 2.0
 """The flat prior on length and shape counts for as much as this many responses."""
-_CURVED_TEMPER = 0.75
+CURVED_TEMPER = 0.75
 """A squared term is skewed, so that a few rare presences overstate its evidence."""
 _SWEEPS = 2
 
@@ -29,26 +29,34 @@ _EVERY = slice(None)
 class Search:
     """The posterior for [response, unit] values `y`, which are NaN where missing.
 
+    `cases` are the units' weights, with a mean of 1, and `offset` their fixed part.
+
     Attributes:
         posterior: [effect, response, window] probabilities; what is left of 1 is "no window".
-        evidence: [effect, response, window] Bayes factors, up to a constant.
         amounts: [effect, response, window] expected coefficients.
         slopes: [response, component] coefficients of the covariates.
     """
 
-    def __init__(self, candidates: Candidates, y: ts.Array, loss: str, effects: int) -> None:
+    def __init__(
+        self,
+        candidates: Candidates,
+        y: ts.Array,
+        loss: str,
+        effects: int,
+        cases: ts.Array,
+        offset: ts.Array,
+    ) -> None:
         self.candidates = candidates
         self.activation = ts.CANONICAL[loss]
-        self.observed = ~np.isnan(y)
+        self.observed = ~np.isnan(y) * cases
         self.y = np.nan_to_num(y)
-        self.count = np.maximum(_row_sums(self.observed), 1)
+        self.count = np.maximum(_row_sums(~np.isnan(y)), 1)
         shape = (effects, len(y), len(candidates.values))
         self.posterior = np.zeros(shape, np.float32)
-        self.evidence = np.zeros(shape, np.float32)
         self.amounts = np.zeros(shape, np.float32)
         self.slopes = np.zeros((len(y), len(candidates.covariates)))
         self._terms = np.zeros((effects, *y.shape))
-        self._eta = np.zeros(y.shape)
+        self._eta = np.zeros(y.shape) + offset
         for _ in range(_SWEEPS):
             self._update_covariates()
             for effect in range(effects):
@@ -81,7 +89,7 @@ class Search:
         observed = self.observed[rows]
         gradient = (self.y[rows] - mean) * observed
         if self.activation == "identity":
-            return gradient, observed.astype(float)
+            return gradient, observed
         variance = mean * (1 - mean) if self.activation == "sigmoid" else mean
         return gradient, np.maximum(variance, 1e-9) * observed
 
@@ -94,7 +102,7 @@ class Search:
             residual, weight = self._working(eta + shift + slope * term, rows)
             mass = _row_sums(weight) + 1e-12
             if iteration == 0:
-                precision = mass / (_EFFECT_SIZE * self.count[rows])
+                precision = mass / (EFFECT_SIZE * self.count[rows])
             centre = _row_sums(weight * term) / mass
             centred = term - centre
             gradient = _row_sums(residual * centred) - precision * slope
@@ -124,8 +132,8 @@ class Search:
         score = residual.astype(np.float32) @ values.T
         log_factors = _log_factors(score, residual, self.count[rows])
         skewed_alike = score * _row_sums(residual**3) > 0
-        log_factors[skewed_alike & (self.candidates.grid.form != LINEAR)] *= _CURVED_TEMPER
-        factors, posterior = self._weigh(log_factors, effect, rows)
+        log_factors[skewed_alike & self.candidates.grid.curved] *= CURVED_TEMPER
+        posterior = self._weigh(log_factors, effect, rows)
 
         # The likeliest window's exact coefficient sets the scale from score to coefficient.
         best = posterior.argmax(axis=1)
@@ -133,28 +141,38 @@ class Search:
         scale = ts.ratio(self._slope(eta, values[best], rows), best_score)
         amounts = posterior * score * np.nan_to_num(scale).astype(np.float32)
         self.posterior[effect, rows] = posterior
-        self.evidence[effect, rows] = factors
         self.amounts[effect, rows] = amounts
         self._terms[effect, rows] = amounts @ values
         self._eta[rows] = eta + self._terms[effect, rows]
 
-    def _weigh(
-        self, log_factors: ts.Array, effect: int, rows: ts.Array
-    ) -> tuple[ts.Array, ts.Array]:
-        """Each window's Bayes factor, up to a constant, and its posterior probability."""
+    def _weigh(self, log_factors: ts.Array, effect: int, rows: ts.Array) -> ts.Array:
+        """Each window's posterior probability."""
         grid = self.candidates.grid
         top = log_factors.max(axis=1, keepdims=True).clip(0)
         factors = np.exp((log_factors - top).clip(-60))
-        sizes = np.bincount(grid.family)
-        by_family = np.add.reduceat(factors, sizes.cumsum() - sizes, axis=1) / sizes
+        families = by_family(factors, grid)
         if effect == 0:
             none = np.exp(-top) / _FIRST_ODDS
-            prior = self._first_prior = _shared_prior(by_family, none, grid.prior)
+            prior = self._first_prior = shared_prior(families, none, grid.prior)
         else:
-            none = np.exp(-top) / _FURTHER_ODDS
+            none = np.exp(-top) / FURTHER_ODDS
             prior = (grid.prior + self._first_prior[rows]) / 2
-        mass = prior / sizes / (_row_sums(by_family * prior) + none)
-        return factors, factors * np.repeat(mass.astype(np.float32), sizes, axis=1)
+        return posterior_of(factors, families, prior, none, grid)
+
+
+def by_family(factors: ts.Array, grid: Grid) -> ts.Array:
+    """[response, family] mean of [response, window] Bayes factors."""
+    sizes = np.bincount(grid.family)
+    return np.asarray(np.add.reduceat(factors, sizes.cumsum() - sizes, axis=1) / sizes)
+
+
+def posterior_of(
+    factors: ts.Array, families: ts.Array, prior: ts.Array, none: ts.Array, grid: Grid
+) -> ts.Array:
+    """From the factors, their `by_family`, the families' prior, and the weight of no window."""
+    sizes = np.bincount(grid.family)
+    mass = prior / sizes / (_row_sums(families * prior) + none)
+    return np.asarray(factors * np.repeat(mass.astype(np.float32), sizes, axis=1))
 
 
 def _row_sums(values: ts.Array) -> ts.Array:
@@ -163,19 +181,35 @@ def _row_sums(values: ts.Array) -> ts.Array:
 
 
 def _log_factors(score: ts.Array, residual: ts.Array, count: ts.Array) -> ts.Array:
-    """Log Bayes factors of standardised terms against none, with the noise's scale unknown."""
-    squares = count * _row_sums(residual**2) + 1e-30
-    shrink = (_EFFECT_SIZE * count / (1 + _EFFECT_SIZE * count)).astype(np.float32)
-    explained = np.minimum(np.square(score / np.sqrt(squares).astype(np.float32)), 1) * shrink
-    power = (-0.5 * count).astype(np.float32)
-    return np.asarray(np.log1p(-explained) * power + 0.5 * np.log1p(-shrink))
+    """Those of standardised terms on independent units, in single precision."""
+    spread = np.sqrt(_row_sums(residual**2) + 1e-30).astype(np.float32)
+    count = count.astype(np.float32)
+    return log_bayes_factors(score / spread, count, 1.0, count, EFFECT_SIZE)
 
 
-def _shared_prior(by_family: ts.Array, none: ts.Array, flat: ts.Array) -> ts.Array:
+def log_bayes_factors(
+    scores: ts.Array,
+    norms: ts.Array,
+    squares: ts.Array | float,
+    df: ts.Array | float,
+    size: ts.Array | float,
+) -> ts.Array:
+    """Of terms x against none, with the noise's scale unknown.
+
+    Args:
+        scores: x'y; `norms` are x'x, and `squares` y'y.
+        size: The prior variance of a slope, relative to the noise.
+    """
+    gain = size * norms
+    explained = np.minimum(np.square(scores) * (size / ((1 + gain) * squares)), gain / (1 + gain))
+    return np.asarray(np.log1p(-explained) * (-0.5 * df) - 0.5 * np.log1p(gain))
+
+
+def shared_prior(families: ts.Array, none: ts.Array, flat: ts.Array) -> ts.Array:
     """Each response's prior over families, learnt from the other responses alone."""
-    prior = np.tile(flat, (len(by_family), 1))
+    prior = np.tile(flat, (len(families), 1))
     for _ in range(5):
-        shares = by_family * prior
+        shares = families * prior
         shares /= _row_sums(shares) + none
         prior = _PRIOR_STRENGTH * flat + shares.sum(axis=0) - shares
         prior /= _row_sums(prior)

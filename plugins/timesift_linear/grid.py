@@ -9,19 +9,22 @@ import numpy as np
 
 import timesift_core as ts
 
-LINEAR, CURVED_RELATIVE, CURVED_ABSOLUTE = range(3)
-"""A window's form: as it is, or squared with or without the covariates taken out first."""
+LINEAR, CURVED_RELATIVE, CURVED_ABSOLUTE, PLAIN = range(4)
+"""A window's form. The first two have the covariates taken out, and the middle two are squared."""
+LONG = 0.55
+"""Beside the level, a box over more of the record than this says what its complement does."""
 _SHAPE_PRIORS = {"box": 0.4, "fading": 0.2, "building": 0.2, "bell": 0.2}
 _CURVED_PRIOR = 0.06
 
 
 @attrs.frozen(eq=False)
 class Grid:
-    """Windows in families of one form, channel, shape and length, linear ones first.
+    """Windows in families of one form, channel, shape and length.
 
     Attributes:
         family: Each window's family; the other arrays are per window too, except `taps`, which
             holds every family's weights end to end, and `prior`, which is per family.
+        is_box: Whether all its bins weigh the same.
         slack: How far a start may lie from its grid point.
     """
 
@@ -32,6 +35,7 @@ class Grid:
     channel: ts.Array
     start: ts.Array
     length: ts.Array
+    is_box: ts.Array
     slack: ts.Array
     first_tap: ts.Array
     taps: ts.Array
@@ -45,6 +49,31 @@ class Grid:
     def width(self) -> int:
         """How many columns of the flat matrix belong to the record."""
         return self.bins * self.channels
+
+    @property
+    def curved(self) -> ts.Array:
+        return np.asarray((self.form == CURVED_RELATIVE) | (self.form == CURVED_ABSOLUTE))
+
+    @property
+    def relative(self) -> ts.Array:
+        return np.asarray(self.form <= CURVED_RELATIVE)
+
+    @property
+    def is_long(self) -> ts.Array:
+        return np.asarray(self.is_box & ~self.curved & (self.length > max(1, LONG * self.bins)))
+
+    @property
+    def is_level(self) -> ts.Array:
+        """Whether it is a channel's plain mean over the whole record."""
+        return np.asarray(self.is_box & (self.form == PLAIN) & (self.length == self.bins))
+
+    @property
+    def window_prior(self) -> ts.Array:
+        return np.asarray((self.prior / np.bincount(self.family))[self.family])
+
+    def bin_weights(self, amounts: ts.Array) -> ts.Array:
+        """`spread`, summed over the channels."""
+        return np.asarray(self.spread(amounts).reshape(self.channels, -1).sum(axis=0))
 
     def spread(self, amounts: ts.Array) -> ts.Array:
         """The sum of the windows' weights over the record's columns, each times its amount."""
@@ -65,7 +94,7 @@ class _Family(NamedTuple):
 
     @property
     def stride(self) -> int:
-        starts_per_length = 8 if self.form == LINEAR else 3
+        starts_per_length = 8 if self.form in (LINEAR, PLAIN) else 3
         return max(1, self.length // starts_per_length)
 
     def starts(self, bins: int) -> ts.Array:
@@ -89,14 +118,14 @@ def _lengths(bins: int, form: int, shape: str) -> list[int]:
     lengths = np.unique(np.minimum(steps, bins).round())
     if shape != "box":
         lengths = lengths[lengths >= 4]
-    elif form != CURVED_ABSOLUTE:
-        # Beside the level, a box over most of the record says what its complement does.
-        lengths = lengths[lengths <= max(1, 0.55 * bins)]
+    elif form in (LINEAR, CURVED_RELATIVE):
+        lengths = lengths[lengths <= max(1, LONG * bins)]
     return [int(length) for length in lengths]
 
 
-def _families(bins: int, channels: int, curved: bool) -> Iterator[_Family]:
-    kinds = [(LINEAR, shape, prior) for shape, prior in _SHAPE_PRIORS.items()]
+def _families(bins: int, channels: int, curved: bool, plain: bool) -> Iterator[_Family]:
+    forms = (LINEAR, PLAIN) if plain else (LINEAR,)
+    kinds = [(form, shape, prior) for form in forms for shape, prior in _SHAPE_PRIORS.items()]
     if curved:
         kinds += [(form, "box", _CURVED_PRIOR) for form in (CURVED_RELATIVE, CURVED_ABSOLUTE)]
     for form, shape, prior in kinds:
@@ -106,9 +135,9 @@ def _families(bins: int, channels: int, curved: bool) -> Iterator[_Family]:
 
 
 @lru_cache(maxsize=8)
-def grid_for(bins: int, channels: int, curved: bool) -> Grid:
+def grid_for(bins: int, channels: int, curved: bool, plain: bool = False) -> Grid:
     """The windows over a record of this size. Every length is equally likely."""
-    families = list(_families(bins, channels, curved))
+    families = list(_families(bins, channels, curved, plain))
     starts = [each.starts(bins) for each in families]
     family = np.repeat(np.arange(len(families)), [len(each) for each in starts])
     lengths = np.array([each.length for each in families])
@@ -121,6 +150,7 @@ def grid_for(bins: int, channels: int, curved: bool) -> Grid:
         channel=np.array([each.channel for each in families])[family],
         start=np.concatenate(starts),
         length=lengths[family],
+        is_box=np.array([each.shape == "box" for each in families])[family],
         slack=np.array([each.stride // 2 for each in families])[family],
         first_tap=(lengths.cumsum() - lengths)[family],
         taps=np.concatenate([each.taps() for each in families]).astype(np.float32),

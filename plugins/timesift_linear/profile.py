@@ -1,58 +1,69 @@
-"""Where in the record each response's window lies."""
+"""Where in the record each response's window lies, and what it does there."""
 
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TypeAlias
 
 import attrs
 import numpy as np
 import pandas as pd
 
 import timesift_core as ts
-from timesift_linear.window_learner import LIMITS, WindowModel, window
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from timesift_linear.findings import CLAIM, Finding
+from timesift_linear.window_learner import WindowModel, window
+from timesift_linear.window_words import LIMITS, sentence, summary
 
 LadderLike: TypeAlias = "ts.Run | ts.Selection | ts.Ladder"
 
-CLAIM = 0.95
-"""A window is reported from this probability up."""
-_DIRECTIONS = {0: "curved", 1: "rises", -1: "falls"}
+_SIDES = ("_lower", "", "_upper")
+_SLOPES = ("slope", "slope_lower", "slope_upper", "slope_se")
+_RANGED = [f"{name}{side}" for name in LIMITS for side in ("", "_lower", "_upper")]
+_LAGS = [f"{name}_lag{side}" for name in ("start", "end") for side in ("", "_lower", "_upper")]
+_TEXTS = ("channel", "sensor", "direction", "turn", "caveat")
+_COLUMNS = ["variable", "window", "probability", "found", "channel", "sensor", "direction"]
 
 
 @attrs.frozen(eq=False, repr=False)
 class WindowProfile(ts.Printed):
-    """What `window_profile` returns.
+    """What `window_profile` returns. `profile["mass"]` is that of one response.
 
     Attributes:
-        windows: A row per response, and one more for each further window. `start` and `end` name
-            the first and last bin, `length` is in days, and each has a 90% range as `_lower` and
-            `_upper`. They are blank unless a window is `found`.
+        windows: A row for each response's likeliest window, `found` or not, and one for each
+            further window that is found. docs/window.md has its columns.
         weights: [response, bin] share of the main window's weight, times its probability.
+        findings: What is behind each row of `windows`, for the plots; None where nothing varies.
+        model: What all the windows share.
     """
 
     windows: pd.DataFrame
     weights: pd.DataFrame
+    findings: list[Finding | None]
+    model: WindowModel
+    channels: tuple[str, ...]
+
+    def __getitem__(self, variable: str) -> "WindowProfile":
+        own = np.flatnonzero(self.windows["variable"] == variable)
+        if len(own) == 0:
+            raise ts.TimesiftError(
+                f"There is no response {variable!r}. Choose from {list(self.weights.index)}."
+            )
+        return attrs.evolve(
+            self,
+            windows=self.windows.iloc[own].reset_index(drop=True),
+            weights=self.weights.loc[[variable]],
+            findings=[self.findings[at] for at in own],
+        )
 
     def summary(self) -> pd.DataFrame:
         """`windows` in words, with each range beside its estimate."""
-        table = self.windows[["variable", "channel", "probability", "direction"]].copy()
-        for name in LIMITS:
-            ranges = self.windows[[name, f"{name}_lower", f"{name}_upper"]].map(_short)
-            texts = [f"{middle} ({lower} to {upper})" for middle, lower, upper in ranges.to_numpy()]
-            blank = "no window" if name == "start" else ""
-            table[name] = np.where(self.windows["found"], texts, blank)
-        table = table.rename(columns={"length": "length in days"})
-        return table if table["channel"].nunique() > 1 else table.drop(columns="channel")
+        return summary(self.windows)
+
+    @property
+    def sentences(self) -> list[str]:
+        """Each row of `windows` as a paper would put it."""
+        return [sentence(row, self.model) for row in self.windows.to_dict("records")]
 
     def describe(self) -> str:
         table = self.summary().to_string(index=False, float_format="{:.2f}".format)
-        return f"<timesift windows> with 90% ranges\n{table}"
-
-
-def _short(value: object) -> str:
-    if isinstance(value, float) and value < 100:
-        return f"{value:.3g}"
-    return str(value).split("T00:00")[0].removesuffix(".0")
+        return f"<timesift windows> with 90% ranges, and 95% for slopes\n{table}"
 
 
 def window_arms(result: LadderLike) -> list[str]:
@@ -63,46 +74,46 @@ def window_arms(result: LadderLike) -> list[str]:
 
 
 def window_profile(result: "LadderLike | ts.Fit", arm: str | None = None) -> WindowProfile:
-    """The windows that `window` finds on all units.
+    """The windows that `window` finds on all units, under random effects for their groupings.
 
     Args:
         result: A run, a selection or a ladder with `window` among its learners, or a fit of it.
         arm: Which of its arms; the finest by default.
 
     Returns:
-        Each response's windows with their 90% ranges, and the weight of each bin.
+        Each response's likeliest window with its probability, its ranges and its slope.
 
     Examples:
         >>> sim = ts.simulate_records(150, "lag", 1, days=60, step_hours=24)
         >>> x = ts.grain_matrix(sim.readings, "unit", "time", "reading", "day")
-        >>> y = x.values[:, 20:28, 0].mean(axis=1)
-        >>> profile = ts.window_profile(ts.fit_learner("window", x, y, "continuous"))
-        >>> profile.windows.loc[0, ["found", "direction", "length"]].to_dict()
-        {'found': True, 'direction': 'rises', 'length': 8.0}
+        >>> y = 2 * x.values[:, 20:28, 0].mean(axis=1)
+        >>> windows = ts.window_profile(ts.fit_learner("window", x, y, "continuous")).windows
+        >>> windows.round(3).loc[0, ["found", "direction", "length", "slope"]].to_dict()
+        {'found': True, 'direction': 'rises', 'length': 8.0, 'slope': 2.0}
     """
     fit = result if isinstance(result, ts.Fit) else _fit_on_all_units(result, arm)
     model = fit.model
     if not isinstance(model, WindowModel):
         raise ts.TimesiftError(f"This is a fit of {fit.learner.name}, not of window().")
+    if model.findings is None:
+        raise ts.TimesiftError("This is the fit of one fold. Give the run or the ladder itself.")
     rows = []
+    findings: list[Finding | None] = []
+    weights = np.zeros((len(fit.variables), len(fit.bins)))
     for response, variable in enumerate(fit.variables):
-        for effect, probability in enumerate(model.probability[:, response].tolist()):
-            found = probability >= CLAIM
-            if effect > 0 and not (found and _stands_apart(model, effect, response)):
-                continue
-            row = {
-                "variable": variable,
-                "window": effect + 1,
-                "probability": min(probability, 1.0),
-                "found": found,
-            }
-            if found:
-                row |= _whereabouts(fit, model, effect, response)
-            rows.append(row)
-    ranged = [f"{name}{side}" for name in LIMITS for side in ("", "_lower", "_upper")]
-    columns = ["variable", "window", "probability", "found", "channel", "direction", *ranged]
-    windows = pd.DataFrame(rows, columns=columns).fillna({"channel": "", "direction": ""})
-    return WindowProfile(windows, pd.DataFrame(model.weights, list(fit.variables), list(fit.bins)))
+        own = [each for each in model.findings if each["response"] == response]
+        for number, finding in enumerate(own, 1):
+            rows.append({"variable": variable, "window": number, **_row(finding, fit, model)})
+        if own:
+            weights[response] = (own[0]["weights"].repeat(model.pool) / model.pool)[: len(fit.bins)]
+        else:
+            rows.append({"variable": variable, "window": 1, "probability": 0.0, "found": False})
+        findings += own or [None]
+    lags = _LAGS if model.bin_lags is not None else []
+    columns = [*_COLUMNS, *_RANGED, *lags, *_SLOPES, "optimum", "turn", "caveat"]
+    windows = pd.DataFrame(rows, columns=columns).fillna(dict.fromkeys(_TEXTS, ""))
+    by_bin = pd.DataFrame(weights, list(fit.variables), list(fit.bins))
+    return WindowProfile(windows, by_bin, findings, model, fit.channels)
 
 
 def _fit_on_all_units(result: LadderLike, arm: str | None) -> ts.Fit:
@@ -112,44 +123,57 @@ def _fit_on_all_units(result: LadderLike, arm: str | None) -> ts.Fit:
     ladder = ts.ladder_of(result)
     chosen = ladder.arms[arm or names[0]]
     kept: ts.Fit | None = getattr(result, "models", {}).get(chosen.name)
-    return kept or ts.fit_learner(
-        chosen.learner, chosen.x, ladder.design.y, ladder.design.head, data=None
+    if kept:
+        return kept
+    design = ladder.design
+    groups = ladder.folds.alike_by
+    return ts.fit_learner(
+        chosen.learner, chosen.x, design.y, design.head, group=groups or None, data=None
     )
 
 
-def _stands_apart(model: WindowModel, effect: int, response: int) -> bool:
-    """False for a further effect that only refines the shape of an earlier window."""
-    _, medians, _ = model.limits[:, response].T
-    starts, ends, _ = medians
-    channels = model.channel[:, response]
-    touches = (starts <= ends[effect] + 1) & (starts[effect] <= ends + 1)
-    return not (touches & (channels == channels[effect]))[:effect].any()
-
-
-def _whereabouts(fit: ts.Fit, model: WindowModel, effect: int, response: int) -> dict[str, object]:
-    found: dict[str, object] = {
-        "channel": fit.channels[model.channel[effect, response]],
-        "direction": _DIRECTIONS[int(model.direction[effect, response])],
+def _row(finding: Finding, fit: ts.Fit, model: WindowModel) -> dict[str, object]:
+    found = finding["probability"] >= CLAIM
+    row: dict[str, object] = {"probability": finding["probability"], "found": found}
+    if "limits" not in finding:
+        return row
+    channel = finding["channel"]
+    row.update(channel=fit.channels[channel], sensor=(model.sensors or fit.channels)[channel])
+    last = len(fit.bins) - 1
+    starts, ends, lengths = finding["limits"] * model.pool
+    ends = np.minimum(ends + model.pool - 1, last)
+    for side, start, end, length in zip(_SIDES, starts, ends, lengths):
+        row[f"start{side}"] = fit.bins[min(start, last)]
+        row[f"end{side}"] = fit.bins[end]
+        row[f"length{side}"] = min(length, last + 1) * model.bin_days
+    if model.bin_lags is not None:
+        # The earliest start is the longest lag.
+        for side, start, end in zip(_SIDES[::-1], starts, ends):
+            row[f"start_lag{side}"], row[f"end_lag{side}"] = model.bin_lags[[start, end], [0, 1]]
+    if "slope" not in finding:
+        return {**row, "direction": finding["direction"]}
+    return {
+        **row,
+        **dict(zip(_SLOPES, finding["slope"])),
+        **_shape(finding),
+        "caveat": _caveat(finding),
     }
-    for name, quantiles in zip(LIMITS, model.limits[effect, response].tolist()):
-        for side, bins in zip(("_lower", "", "_upper"), quantiles):
-            if name == "length":
-                found[name + side] = bins * model.bin_days
-            else:
-                found[name + side] = fit.bins[min(bins, len(fit.bins) - 1)]
-    return found
 
 
-def plot_profile(profile: WindowProfile, ax: "Axes | None") -> "Axes":
-    """Each row is scaled to its own peak, and fades as its window grows less likely."""
-    weights = profile.weights
-    scaled = weights.mul(weights.sum(axis=1) / weights.max(axis=1).clip(lower=1e-12), axis=0)
-    ax = ts.heat_map(scaled, ax, "relative weight", "Blues", (0, 1))
-    found = profile.windows[profile.windows["found"]]
-    bins = list(weights.columns)
-    rows = weights.index.get_indexer(pd.Index(found["variable"])) + 0.38
-    opens = [bins.index(each) - 0.5 for each in found["start_lower"]]
-    closes = [bins.index(each) + 0.5 for each in found["end_upper"]]
-    ax.hlines(rows, opens, closes, color=ts.PALETTE[1], linewidth=min(2.5, 60 / len(weights)))
-    ax.set_xlabel("orange lines run from the earliest likely start to the latest likely end")
-    return ax
+def _shape(finding: Finding) -> dict[str, object]:
+    if finding["turn"] is None:
+        return {"direction": "rises" if finding["slope"][0] > 0 else "falls"}
+    optimum, curvature = finding["turn"]
+    return {"direction": "curved", "optimum": optimum, "turn": "peak" if curvature < 0 else "dip"}
+
+
+def _caveat(finding: Finding) -> str:
+    _, lower, upper, _ = finding["slope"]
+    caveats = []
+    if finding["level"] > 1 - CLAIM and finding["level"] + finding["probability"] >= CLAIM:
+        caveats.append("cannot be told from the overall level")
+    if finding["rests_on"] and finding["level"] + finding["probability"] > 0.5:
+        caveats.append(f"rests on {finding['rests_on']}")
+    if finding["probability"] >= CLAIM and finding["turn"] is None and lower < 0 < upper:
+        caveats.append("has no clear slope of its own, only one beside the overall level")
+    return "; ".join(caveats)

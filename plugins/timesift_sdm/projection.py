@@ -7,6 +7,7 @@ from datetime import date
 from types import ModuleType
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
+import attrs
 import numpy as np
 import pandas as pd
 
@@ -90,6 +91,7 @@ def project(
         >>> maps["extrapolation"].values.tolist()
         [[0.0, 0.0], [0.0, 1.0]]
     """
+    run = attrs.evolve(run, recipe=attrs.evolve(run.recipe, id=run.recipe.id or "id"))
     recipe = run.recipe
     roles = _role_columns(run, candidate)
     data = _inputs(run, grid, static, roles)

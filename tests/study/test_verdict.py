@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from sklearn.metrics import r2_score
+from sklearn.model_selection import LeaveOneGroupOut
 
 import timesift_core as ts
 from support import command, shared
@@ -217,3 +218,32 @@ def test_fairy_wren_size_shows_nothing_in_new_cohorts():
     )
     assert not run.record_matters
     assert "new cohorts" in run.verdict
+
+
+def test_own_folds_may_train_on_a_single_year():
+    sim = study(40, "lag", years=2, r_squared=0.8, offset_sd=0.2)
+    with pytest.warns(ts.TimesiftWarning, match="40 loggers"):
+        run = run_on(sim, resampling=sim.targets["year"].to_numpy())
+    assert run.headline()["score"] > 0.5
+
+
+def test_a_known_logger_in_a_known_year_is_predicted_as_itself():
+    sim = study(2, years=2)
+    targets = pd.concat([sim.targets.assign(v01=[0, 10, 10, 0])] * 25, ignore_index=True)
+    targets["v01"] += np.random.default_rng(0).normal(size=100)
+    run = run_on(sim, targets, learners=ts.forest(trees=20))
+    assert_allclose(run.predict(targets[:4], sim.readings)["v01"], [0, 10, 10, 0], atol=1)
+
+
+def test_groups_without_a_response_lend_no_certainty():
+    sim = study(80, "lag", sites=20)
+    targets = sim.targets.assign(v01=sim.targets["v01"].where(sim.targets["site"] < "s007"))
+    run = run_on(sim, targets, group="site")
+    assert run.procedure.interval("selected").df == 5
+    assert "56 had no response" in run.verdict
+
+
+def test_a_splitter_reads_the_declared_group():
+    with pytest.warns(ts.TimesiftWarning, match="12 loggers"):
+        run = run_on(study(12, years=6), group="year", resampling=LeaveOneGroupOut())
+    assert run.folds.v == 6

@@ -68,6 +68,8 @@ class Training:
         metric: The head's default metric, for a learner that compares models of its own.
         roles: The head's further columns, the user's own "weights", and those of `x.roles`.
         outer: These units' part of the outer folds, if they bar more than parting a group.
+        groupings: Each unit's label in every grouping of the run, nested ones too, by its name.
+        final: Whether it is the fit on all units, which users will read, and no fold's.
     """
 
     x: TimesiftMatrix
@@ -81,6 +83,8 @@ class Training:
     metric: Metric
     roles: Roles = attrs.Factory(dict)
     outer: Folds | None = None
+    groupings: dict[str, Array] = attrs.Factory(dict)
+    final: bool = False
 
     @property
     def response(self) -> Response:
@@ -93,7 +97,7 @@ class Training:
         return self.outer or Folds(np.ones(len(self.y), int), self.x.units, self.groups)
 
     def splits(self, v: int) -> list[Pair]:
-        """At most `v` pairs of training and test positions, for a search of the learner's own.
+        """About `v` pairs of training and test positions, for a search of the learner's own.
 
         They keep the rules of the outer folds: whole groups, a buffer, the arrow of time. There
         may be none, where too few units are left.

@@ -12,9 +12,11 @@ class Section:
 
     Attributes:
         figure: Any result that `ts.plot` draws.
+        is_finding: Whether the command line prints the text too.
     """
 
     title: str
     text: str
     figure: Any = None
     table: pd.DataFrame | None = None
+    is_finding: bool = False

@@ -10,7 +10,7 @@ import pandas as pd
 
 from timesift_core.data.alignment import match_names
 from timesift_core.data.arrays import Array
-from timesift_core.data.groupings import Grouping, outermost
+from timesift_core.data.groupings import Grouping, distinct, outermost
 from timesift_core.data.matrix import as_names
 
 Pair: TypeAlias = tuple[Array, Array]
@@ -64,6 +64,22 @@ class Folds:
         """The outermost groupings, by which intervals delete units and permutations move them."""
         known = [each for each in self.groupings if not each.is_predictor]
         return outermost([*known, *(Grouping("group", each) for each in self.held_out_labels)])
+
+    @cached_property
+    def alike_by(self) -> dict[str, Array]:
+        """The labels of every grouping that no model reads as a predictor, by its name."""
+        known = [each for each in self.groupings if not each.is_predictor]
+        own = [
+            Grouping("block" if self.coords is not None else "group", each)
+            for each in self.held_out_labels
+        ]
+        labels: dict[str, Array] = {}
+        for each in distinct([*known, *own]):
+            if 1 < each.count < len(self.units):
+                labels[f"{each.name} {len(labels) + 1}" if each.name in labels else each.name] = (
+                    each.labels
+                )
+        return labels
 
     @property
     def held_out_labels(self) -> list[Array]:
@@ -147,6 +163,13 @@ class Folds:
             crossed=None if self.crossed is None else self.crossed[rows],
             groupings=tuple(each.take(rows) for each in self.groupings),
         )
+
+    def within(self, train: Array) -> "Folds":
+        """The map of one training set. If that is one group, other groupings take its place."""
+        own = self.take(train)
+        if own.group is None or own.trains is not None or (own.group != own.group[0]).any():
+            return own
+        return attrs.evolve(own, group=own.ways[0].labels if own.ways else None)
 
     def align(self, units: Sequence[str]) -> "Folds":
         return self.take(match_names(self.units, units, "the fold map", "the response"))

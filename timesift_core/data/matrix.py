@@ -42,6 +42,8 @@ class TimesiftMatrix:
         sources: The logger behind each row, where several rows read one logger.
         twins: For each row, the first logger with the same readings, where some are copies.
         dates: Each row's day on the local clock, where rows are dated.
+        bin_lags: For lookbacks, [bin, opening / closing] days before each row's own time.
+        sensors: The sensor behind each channel, where that is known.
         fixed_channels: Channels that describe the calendar and are the same for every unit.
         sequential: Whether the bins follow one another in time.
         roles: Columns that are no predictors, by role. A plugin sees those that it asked for.
@@ -64,6 +66,8 @@ class TimesiftMatrix:
     roles: Roles = attrs.Factory(dict)
     twins: Array | None = None
     dates: Array | None = None
+    bin_lags: Array | None = None
+    sensors: tuple[str, ...] = ()
 
     def __attrs_post_init__(self) -> None:
         named = (len(self.units), len(self.bins), len(self.channels))
@@ -156,7 +160,7 @@ class TimesiftMatrix:
             values=self.values[:, columns],
             bins=tuple(self.bins[column] for column in columns),
             bin_n=None if self.bin_n is None else self.bin_n[:, columns],
-            **self._sliced(columns, "bin_partial", "bin_days", "bin_start"),
+            **self._sliced(columns, "bin_partial", "bin_days", "bin_start", "bin_lags"),
         )
 
     def _sliced(self, index: Array, *fields: str) -> dict[str, Any]:

@@ -40,7 +40,7 @@ class Cache:
             return None
         if x not in self._matrices:
             self._matrices[x] = data_digest(attrs.evolve(x, roles={}))
-        own = job.seed, job.train, job.y, job.groups, job.variables, job.predict
+        own = job.seed, job.train, job.y, job.groups, job.groupings, job.variables, job.predict
         outer = job.outer and attrs.evolve(job.outer, coords=None, resplitter=None)
         rule = job.outer and job.outer.resplitter
         split_by = rule.targets if isinstance(rule, SchemeResplitter) else None

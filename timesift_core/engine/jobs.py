@@ -45,6 +45,7 @@ class Job:
     train: Array
     y: Array
     groups: Array | None
+    groupings: Roles
     outer: Folds | None
     outcomes: Roles
     shown: Roles
@@ -68,6 +69,8 @@ class Job:
             metric=self.metric,
             roles={**take_roles(self.shown, self.train), **self.outcomes},
             outer=self.outer,
+            groupings=self.groupings,
+            final=len(self.predict) == 0,
         )
 
     def failure(self, cause: str) -> FitError:

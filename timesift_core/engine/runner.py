@@ -211,6 +211,8 @@ class Engine:
         """The job that fits the whole of the request's learner to all responses."""
         learner = request.arm.learner
         folds = request.folds
+        has_rules = folds is not None and (folds.group is not None or folds.bars_more_than_groups)
+        own = folds.within(train) if folds and has_rules else None
         return Job(
             arm=request.arm.name,
             learner=learner,
@@ -220,8 +222,9 @@ class Engine:
             seed=self.seed,
             train=train,
             y=self.y.values[train],
-            groups=None if folds is None or folds.group is None else folds.group[train],
-            outer=folds.take(train) if folds and folds.bars_more_than_groups else None,
+            groups=own.group if own else None,
+            groupings=take_roles(folds.alike_by, train) if folds else {},
+            outer=own if own and own.bars_more_than_groups else None,
             outcomes=take_roles(only(self.y.roles, (*self.head.roles, WEIGHTS)), train),
             shown=shown_to(learner, self.y.roles),
             columns=np.arange(len(self.y.variables)),

@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 
 from timesift_core.contracts.metric import Metric
-from timesift_core.data.arrays import Array, ratio
+from timesift_core.data.arrays import Array, finite_mean, ratio
 from timesift_core.data.groupings import codes_of, combined
 from timesift_core.engine.cell_view import Batch, CellView
 from timesift_core.engine.design import Design
@@ -22,6 +22,7 @@ class Influence:
 
     Attributes:
         member: Where groups reach over several cells, a code that each group's sets share.
+        present: [variable, set] whether the set holds an observation; None if all do.
         further: The same for each grouping that crosses this one.
     """
 
@@ -30,6 +31,7 @@ class Influence:
     repeats: int
     grouped: bool
     member: Array | None = None
+    present: Array | None = None
     further: tuple["Influence", ...] = ()
 
     @property
@@ -46,11 +48,12 @@ class Influence:
 
     def df(self, scored: Array) -> float:
         """The groups in the `scored` cells of one repeat, less the means that were taken off."""
-        read = np.asarray(scored.any(axis=0))
+        read = scored[:, self.split]
+        sets = np.flatnonzero((read if self.present is None else read & self.present).any(axis=0))
         if self.member is None:
-            free = (np.bincount(self.split)[read] - 1).sum()
+            free = len(sets) - len(np.unique(self.split[sets]))
         else:
-            free = len(np.unique(self.member[read[self.split]])) - self.repeats
+            free = len(np.unique(self.member[sets])) - self.repeats
         return float(max(1, free / self.repeats))
 
     def se(self, scores: Array) -> float:
@@ -62,7 +65,8 @@ class Influence:
 
     def of_variables(self, rows: slice) -> "Influence":
         further = tuple(way.of_variables(rows) for way in self.further)
-        return attrs.evolve(self, values=self.values[rows], further=further)
+        present = None if self.present is None else self.present[rows]
+        return attrs.evolve(self, values=self.values[rows], present=present, further=further)
 
     def scaled(self, by: Array) -> "Influence":
         """With each variable's shifts multiplied by a number."""
@@ -103,24 +107,30 @@ def _deleting(
     if spanning:  # a group must fall into the same set in every cell
         members = [each % _MOST_SETS for each in members]
     numbered = [codes_of(each) % _MOST_SETS for each in members]
-    shifts = [np.zeros((len(view.variables), sets.max() + 1)) for sets in numbered]
+    shifts = [np.full((len(view.variables), sets.max() + 1), np.nan) for sets in numbered]
     for batch in batches:
         block = batch.block
         sets = numbered[block.split][np.searchsorted(view.splits[block.split].test, block.rows)]
         found = deletion_shifts(batch, metric, sets, scores[block.variables, block.split])
-        shifts[block.split][block.variables, : found.shape[1]] = found
+        held = np.unique(sets)
+        shifts[block.split][block.variables[:, None], held] = found[:, held]
     counts = [each.shape[1] for each in shifts]
-    scaled = [
-        (each - each.mean(axis=1, keepdims=True)) * np.sqrt(1 - 1 / count)
-        for each, count in zip(shifts, counts)
-    ]
+    values = np.hstack(list(map(_scaled, shifts)))
+    present = ~np.isnan(values)
     return Influence(
-        values=np.hstack(scaled),
+        values=np.nan_to_num(values),
+        present=None if present.all() else present,
         split=np.repeat(np.arange(len(counts)), counts),
         repeats=repeats,
         grouped=groups is not None,
         member=_groups_by_cell(view, members) if spanning else None,
     )
+
+
+def _scaled(shifts: Array) -> Array:
+    """One split's shifts, such that their squares add up to the jackknife's variance."""
+    count = np.maximum(np.isfinite(shifts).sum(axis=1, keepdims=True), 1)
+    return np.asarray((shifts - finite_mean(shifts, axis=1)[:, None]) * np.sqrt(1 - 1 / count))
 
 
 def _groups_by_cell(view: CellView, members: Sequence[Array]) -> Array:

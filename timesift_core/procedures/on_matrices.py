@@ -96,6 +96,7 @@ def prepare(
     scheme = None if is_fold_map(folds) else as_fold_scheme(folds)
     refuse_unread_roles(given, head, scorer, named.values(), scheme)
     checked = attrs.evolve(checked, roles={**checked.roles, **given})
+    checked = _with_group_role(checked, group)
     places = _places(roles, checked)
     groupings = _groupings(checked, arms, group)
     maps = fold_maps(scheme or folds, checked, first, None, places, seed, one_order, groupings)
@@ -105,6 +106,12 @@ def prepare(
     design = Design(checked, maps, head).require_scorable(scorer)
     design.warn_of_unseen_classes()
     return Prepared(design, with_roles(arms, checked), scorer)
+
+
+def _with_group_role(y: Response, group: GroupsLike | None) -> Response:
+    """The first grouping is the role "group", unless that is given."""
+    first = declared_groupings(group, y.units)[:1]
+    return attrs.evolve(y, roles={GROUP: first[0].labels, **y.roles}) if first else y
 
 
 def _groupings(y: Response, arms: Sequence[Arm], group: GroupsLike | None) -> list[Grouping]:
@@ -184,13 +191,18 @@ def fit_learner(
     given = as_roles(roles, checked.units)
     refuse_unread_roles(given, head, None, [chosen])
     checked = attrs.evolve(checked, roles={**checked.roles, **given})
-    ways = [way.labels for way in to_hold_out(_groupings(checked, [arm], group))]
-    declared = [each.labels for each in declared_groupings(group, checked.units)]
-    if labels := declared or ways:
-        checked = attrs.evolve(checked, roles={GROUP: labels[0], **checked.roles})
+    groupings = _groupings(checked, [arm], group)
+    ways = [way.labels for way in to_hold_out(groupings)]
+    checked = _with_group_role(checked, ways[0] if group is None and ways else group)
     check_roles(checked.roles, head, None, named)
     fold = np.ones(len(checked.units), int)
-    undealt = Folds(fold, checked.units, next(iter(ways), None), crossed=side_by_side(ways[1:]))
+    undealt = Folds(
+        fold,
+        checked.units,
+        next(iter(ways), None),
+        crossed=side_by_side(ways[1:]),
+        groupings=tuple(groupings),
+    )
     engine = Engine(checked, head, control, n_jobs=n_jobs, cache=cache, verbose=verbose)
     return engine.fit(on_all_units(arm, undealt))
 

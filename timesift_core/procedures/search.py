@@ -42,7 +42,7 @@ class Search:
         check_number("n_inner", n_inner, 2, whole=True)
         folds = design.maps[repeat]
         y = design.y.take(train)
-        inner = Design(y, tuple(inner_maps(y, folds.take(train), n_inner, seed)), design.head)
+        inner = Design(y, tuple(inner_maps(y, folds.within(train), n_inner, seed)), design.head)
         return cls(train, inner.require_scorable(metric, f"Searching {place}, no"), folds, place)
 
     def requests(self, arm: Arm) -> list[Request]:

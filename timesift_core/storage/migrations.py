@@ -4,6 +4,7 @@ The names of stored classes and of their fields are the format. To change one, r
 the step from the old version, and keep files of the new one in `tests/stored`.
 """
 
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -39,10 +40,21 @@ def _from_version_2(manifest: Manifest) -> None:
 
 
 def _from_version_3(manifest: Manifest) -> None:
-    """The default of a metric's scope has changed since, so it keeps the one that it had."""
+    """Its lookbacks had longer labels, and its metrics keep the scope that was their default."""
+    manifest["records"] = _with_short_labels(manifest["records"])
     for record in manifest["records"]:
         if record.get("plugin") == "metric":
             record["defaults"] = {"scope": dict(record["traits"]["dict"]).get("scope", "cell")}
+
+
+def _with_short_labels(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _with_short_labels(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return list(map(_with_short_labels, value))
+    if isinstance(value, str):
+        return re.sub(r"^(\d+) days? to (\d+) days? before$", r"\1 to \2 days before", value)
+    return value
 
 
 _STEPS: dict[int, Callable[[Manifest], None]] = {

@@ -35,6 +35,7 @@ class Layout:
         whole_days: Whether every edge is a local midnight.
         within: The part of time that the bins must cover; None for all of it.
         instants: Whether each bin is one instant, which any reading covers.
+        lags: [bin, opening / closing] days before each row's own time, if bins count back from it.
     """
 
     edges: Array
@@ -45,6 +46,7 @@ class Layout:
     partial: Array | None = None
     within: tuple[int, int] | None = None
     instants: bool = False
+    lags: Array | None = None
 
     def row_edges(self, rows: Array) -> Array:
         return np.ascontiguousarray(self.edges[self._edge_rows(rows)])

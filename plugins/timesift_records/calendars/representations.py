@@ -23,7 +23,7 @@ from timesift_records.calendars.grains import (
     month_day,
 )
 from timesift_records.calendars.layout import Layout, Rows
-from timesift_records.calendars.lookbacks import lookback_layout
+from timesift_records.calendars.lookbacks import finest_bins, lookback_layout
 from timesift_records.calendars.recurring import (
     recurring_labels,
     recurring_layout,
@@ -150,6 +150,11 @@ class Lookback:
     )
 
     dated = True
+
+    def at_finest(self, record: Record) -> "Lookback":
+        """The same stretch, in the finest bins that suit the record."""
+        whole_days = any(stat.finest == "day" for stat in self.stats)
+        return attrs.evolve(self, bins=finest_bins(record, self.span, whole_days))
 
     @property
     def label(self) -> str:

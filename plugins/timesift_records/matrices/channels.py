@@ -72,5 +72,6 @@ def bind_channels(first: TimesiftMatrix, *others: TimesiftMatrix) -> TimesiftMat
         first,
         values=np.concatenate([part.values for part in parts], axis=2),
         channels=channels,
+        sensors=tuple(name for part in parts for name in part.sensors or part.channels),
         fixed_channels=tuple(name for part in parts for name in part.fixed_channels),
     )

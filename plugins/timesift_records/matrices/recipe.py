@@ -7,10 +7,11 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from timesift_core.contracts import Statistic
+from timesift_core.contracts import FINEST, Statistic
 from timesift_core.data import Array, TimesiftError, TimesiftMatrix, as_ids, column, id_text, warn
 from timesift_records.calendars.layout import Rows
 from timesift_records.calendars.representations import (
+    Lookback,
     Representation,
     SiftLike,
     as_representations,
@@ -24,7 +25,7 @@ from timesift_records.files.dates import as_times
 from timesift_records.files.tables import RecordLike, TableLike, read_table
 from timesift_records.files.zones import from_clock, to_instants
 from timesift_records.matrices.build import Period, build, expand
-from timesift_records.reading.columns import SensorsLike
+from timesift_records.reading.columns import ONE_SERIES, SensorsLike
 from timesift_records.reading.rules import Rules
 from timesift_records.reading.static_predictors import Levels, static_columns, static_levels
 
@@ -78,6 +79,12 @@ class Recipe:
                 return ids
         return targets.index if targets.index.is_unique else pd.RangeIndex(len(targets))
 
+    def ids(self, targets: pd.DataFrame) -> Array:
+        """The logger that each target reads."""
+        if self.id is None:
+            return np.full(len(targets), ONE_SERIES, object)
+        return as_ids(column(targets, self.id))
+
     def build(
         self,
         targets: pd.DataFrame,
@@ -89,15 +96,18 @@ class Recipe:
     ) -> tuple["Recipe", Matrices, dict[str | None, list[str]]]:
         """The finished recipe, its matrices, and the names of those that each learner reads.
 
-        Learners that are not `pinned` read the names under None. Rows are sorted by id unless
-        they are wanted `in_order`.
+        Learners that are not `pinned` read the names under None. One that is pinned to FINEST may
+        also read the longest lookback of one bin, cut as finely as the record allows. Rows are
+        sorted by id unless they are wanted `in_order`.
         """
         if series is None:
             if not self.static:
                 raise TimesiftError("There is nothing to predict from. Give `series` or `static`.")
             return self, self._with_static(targets, self._without_record(targets)), {None: [STATIC]}
         asked: dict[str | None, list[Representation]] = {None: as_representations(sift)}
-        asked.update({label: as_representations(each) for label, each in pinned.items()})
+        asked.update(
+            {label: as_representations(each) for label, each in pinned.items() if each != FINEST}
+        )
         every = [each for own in asked.values() for each in own]
         record, rows = self._read(targets, series, value, self.rules, every)
         rows = rows if in_order else rows.take(np.argsort(rows.unit, kind="stable"))
@@ -105,6 +115,10 @@ class Recipe:
             key: [found for each in own for found in expand(each, record, rows)]
             for key, own in asked.items()
         }
+        uncut = [each for each in asked[None] if isinstance(each, Lookback) and each.bins == 1]
+        for label in (label for label, each in pinned.items() if each == FINEST):
+            longest = sorted(uncut, key=lambda each: each.span)[-1:]
+            asked[label] = [*asked[None], *(each.at_finest(record) for each in longest)]
         named = labelled([each for own in asked.values() for each in own])
         built = build(record, rows, named)
         recipe = attrs.evolve(
@@ -169,9 +183,12 @@ class Recipe:
         asked: Sequence[Representation],
     ) -> tuple[Record, Rows]:
         """The record, and a row for each target that has a logger, in the targets' order."""
-        if self.id is None:
-            raise TimesiftError("Give `id`, the column that links each target to its readings.")
-        ids = as_ids(column(targets, self.id))
+        if self.id is None and self.target_time is None:
+            raise TimesiftError(
+                "Give `id`, the column that links each target to its readings; or, for one series "
+                "that all targets share, `target_time`."
+            )
+        ids = self.ids(targets)
         times = None
         if self.target_time is not None:
             times = as_times(column(targets, self.target_time), rules.date_order)

@@ -87,6 +87,8 @@ def _allocate(record: Record, rows: Rows, plan: Plan, twins: Array | None) -> Bi
         sources=np.array(record.units)[rows.unit] if shared else None,
         twins=None if twins is None else np.array(record.units)[twins[rows.unit]],
         dates=_dates(record, rows, layout),
+        bin_lags=layout.lags,
+        sensors=tuple(sensor for sensor in record.sensors for _ in plan.stats),
     )
     return Binned(matrix, np.zeros((len(record.sensors), *shape), np.float32))
 

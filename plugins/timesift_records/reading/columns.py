@@ -1,17 +1,20 @@
 """The parts that a table's columns play: the id, the time and the sensors."""
 
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from typing import Any, TypeAlias
 
 import attrs
+import numpy as np
 import pandas as pd
 
 from timesift_core.data import (
     Column,
     TimesiftError,
+    column,
     column_name,
     has_column,
     id_text,
+    listed,
     parse_numbers,
     select_columns,
 )
@@ -21,6 +24,8 @@ SensorsLike: TypeAlias = str | Sequence[str]
 
 UNNAMED = "value"
 """The sensor of a wide table, where the user gives it no name."""
+ONE_SERIES = "(the series)"
+"""The id that all targets ask for, where they share one series and no table has an id."""
 _SAMPLE = 1000
 
 
@@ -52,6 +57,23 @@ def id_column(table: pd.DataFrame, asked: str | None, wanted: Collection[str] | 
         return column_name(table, "id")
     wide = asked is None or not set(map(id_text, table.columns)).isdisjoint(wanted or ())
     return None if wide else column_name(table, asked)
+
+
+def as_one_series(batches: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
+    """The batches with an `id` that is the same in every row."""
+    seen: set[str] = set()
+    for batch in batches:
+        if has_column(batch, "id"):
+            seen.update(map(id_text, column(batch, "id").dropna().unique()))
+            batch = batch.drop(columns=column_name(batch, "id"))
+        if len(seen) > 1:
+            raise TimesiftError(
+                f"The readings are of several loggers ({listed(sorted(seen), 3)}). Give `id`, the "
+                "column that links each target to one."
+            )
+        yield batch.assign(
+            id=pd.Categorical.from_codes(np.zeros(len(batch), int), pd.Index([ONE_SERIES]))
+        )
 
 
 def labels_rows(name: Hashable) -> bool:

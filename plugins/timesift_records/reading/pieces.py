@@ -24,7 +24,15 @@ from timesift_core.data import (
 from timesift_records.files.dates import as_times, telling_times
 from timesift_records.files.tables import RecordLike
 from timesift_records.reading.batches import batches_of, joined
-from timesift_records.reading.columns import Outline, Roles, SensorsLike, id_column, time_column
+from timesift_records.reading.columns import (
+    ONE_SERIES,
+    Outline,
+    Roles,
+    SensorsLike,
+    as_one_series,
+    id_column,
+    time_column,
+)
 from timesift_records.reading.decimal_marks import DecimalMarks, with_points
 from timesift_records.reading.rules import Rules
 from timesift_records.reading.scratch import InMemory, OnDisk, Scratch
@@ -86,9 +94,11 @@ def read_pieces(
     first, whole = _first_rows(rest)
     scratch = InMemory() if whole else OnDisk()
     time_name = time_column(first, time)
-    id_name = id_column(first, id, wanted)
     batches: Iterable[pd.DataFrame] = chain([first], rest)
-    if id_name is None:
+    if wanted and ONE_SERIES in wanted:
+        batches = as_one_series(batches)
+        id_name = "id"
+    elif (id_name := id_column(first, id, wanted)) is None:
         batches = lengthened(batches, time_name, value, rules, scratch)
         id_name = "id"
         time_name = "time"

@@ -5,6 +5,7 @@ from pathlib import Path
 import timesift_core as ts
 from timesift_core.data import printable
 from timesift_study.cli.outputs import Outputs
+from timesift_study.report.sections import findings
 
 _FILES = ("summary.csv", "scores.csv", "repairs.csv", "run.timesift", "report.html")
 
@@ -18,6 +19,8 @@ def deliver(
 ) -> None:
     """Print the run, write its files, and end with the verdict."""
     print(run, end="\n\n", flush=True)
+    for text in findings(run):
+        print(printable(text), end="\n\n", flush=True)
     if test:
         print(test, end="\n\n", flush=True)
     if outputs:

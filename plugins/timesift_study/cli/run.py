@@ -8,6 +8,7 @@ from typer import Option
 
 import timesift_core as ts
 from timesift_core.contracts import LearnerLike, can_fit
+from timesift_core.data import has_column
 from timesift_core.engine import role_objection
 from timesift_core.registry import as_head, as_learner, files_named_by
 from timesift_records.api import SiftLike
@@ -29,13 +30,19 @@ def run(
     rules: dict[str, Any],
     y: Annotated[list[str], Option(help="Response columns, by name or as 'sp_*'.")],
     out: Annotated[Path, Option(help="The folder for the results.")],
-    id: options.Id = "id",
+    id: Annotated[
+        str | None,
+        Option(help="The column that links targets to readings, or none. [default: id, if any]"),
+    ] = None,
     time: options.Time = None,
     value: options.Value = None,
     static: Annotated[list[str] | None, Option(help="Columns of TARGETS to predict from.")] = None,
     grains: Annotated[str | None, Option(help="[default: day,week,month,season]")] = None,
     recurring: Annotated[str | None, Option(help="true, or a span such as 11-01,04-30.")] = None,
     lookbacks: Annotated[str | None, Option(help="Spans such as '30 days,90 days'.")] = None,
+    lag: Annotated[
+        str | None, Option(help="How long before each target the lookbacks end.")
+    ] = None,
     target_time: Annotated[str | None, Option(help="The column that dates each target.")] = None,
     stats: Annotated[str, Option(help="The statistics of each bin.")] = "mean",
     year_start: Annotated[str, Option(help="Where seasons and years begin, as MM-DD.")] = "01-01",
@@ -71,6 +78,9 @@ def run(
     permutations: Annotated[
         int, Option(min=0, help="Repeat the search on this many permutations.")
     ] = 0,
+    swap: Annotated[
+        str | None, Option(help="With --permutations: swap the records between these groups.")
+    ] = None,
     cache: Annotated[Path | None, Option(help="Keeps finished fits. [default: OUT/cache]")] = None,
     no_cache: Annotated[bool, Option("--no-cache", help="Keep and reuse no fits.")] = False,
     scheduler: Annotated[
@@ -79,6 +89,8 @@ def run(
     jobs: options.Jobs = None,
 ) -> None:
     """Compare grains on a table of targets and their readings."""
+    if swap and not permutations:
+        raise ts.TimesiftError("--swap needs --permutations.")
     in_use = [name for name, column in (("offset", offset), ("weights", weights)) if column]
     learners = _learners(items(learner), items(transform), response, in_use)
     cache = None if no_cache else cache or out / "cache"
@@ -90,13 +102,13 @@ def run(
     if cache:
         outputs.check_cache(cache)
     scheme = resampling_of(resampling, folds, bool(group), bool(coords), buffer)
-    sift = _sift(items(grains), items(lookbacks), items(stats), year_start, recurring)
+    sift = _sift(items(grains), items(lookbacks), items(stats), year_start, recurring, lag)
     with on_cluster(scheduler):
         result = ts.timesift(
             targets,
             series,
             y=items(y),
-            id=id,
+            id=_id_column(id, targets, rules.get("encoding")),
             time=time,
             x=items(value) or None,
             static=items(static),
@@ -122,8 +134,17 @@ def run(
         )
         test = None
         if permutations:
-            test = ts.permutation_test(result, permutations, seed, n_jobs=jobs, cache=cache)
+            test = ts.permutation_test(
+                result, permutations, seed, n_jobs=jobs, cache=cache, swap=swap
+            )
     deliver(result, outputs, test)
+
+
+def _id_column(given: str | None, targets: Path, encoding: str | None) -> str | None:
+    """None for one series that all targets share."""
+    if given is None and has_column(ts.read_table(targets, encoding or "utf-8"), "id"):
+        return "id"
+    return None if given == "none" else given
 
 
 def _learners(
@@ -152,14 +173,21 @@ def _roles(pairs: list[str] | None) -> dict[str, list[str]]:
 
 
 def _sift(
-    grains: list[str], lookbacks: list[str], stats: list[str], start: str, recurring: str | None
+    grains: list[str],
+    lookbacks: list[str],
+    stats: list[str],
+    start: str,
+    recurring: str | None,
+    lag: str | None,
 ) -> SiftLike:
     """The representations to compare. Lookbacks alone take the place of the default grains."""
+    if lag and not lookbacks:
+        raise ts.TimesiftError("--lag needs --lookbacks.")
     if not grains and (recurring or not lookbacks):
         grains = _DEFAULT_GRAINS
     return [
         *(ts.grain(name, stats, start, recurring=_recurring(recurring)) for name in grains),
-        *(ts.lookback(span, stats=stats) for span in lookbacks),
+        *(ts.lookback(span, lag or "0 days", stats=stats) for span in lookbacks),
     ]
 
 

@@ -15,7 +15,9 @@ from timesift_core.data import (
     check_number,
     suggest,
 )
+from timesift_study.explain.fold_models import with_fold_models
 from timesift_study.explain.parts import predictor_of
+from timesift_study.run.predictor import Predictor
 from timesift_study.run.result import Run
 
 InputLike: TypeAlias = str | Mapping[str, str | int] | tuple[str | int, str]
@@ -31,25 +33,29 @@ def response_curve(
     with_: InputLike | None = None,
     fixed: str = "mean",
     n: int = 50,
+    bands: bool = True,
 ) -> pd.DataFrame:
-    """Move a predictor over its observed range, with all others held, under the all-target fit.
+    """Move a predictor over the units' range, with all others held, under the all-target fit.
 
     Args:
         run: A finished run.
         arm: A candidate, "selected" or "ensemble"; the ensemble if the run has one.
-        predictor: A static predictor; a channel, which moves in every bin at once; or
+        predictor: A static predictor; a channel, whose level moves in all bins at once; or
             `{"bin": ..., "channel": ...}`, the bin given by its name, date or position.
         with_: A second predictor, for an `n` by `n` grid.
         fixed: Where the others are held: at their "mean", "median", "min" or "max".
         n: How many values a numeric predictor takes.
+        bands: Add a 95% band, from how much the folds' models differ. If the run kept none, they
+            are fitted again, once.
 
     Returns:
-        Rows of `variable`, `value` and `prediction`, with `value2` for a second predictor.
+        Rows of `variable`, `value`, `prediction`, `lower` and `upper`, with `value2` for a second
+        predictor.
 
     Examples:
         >>> plots = pd.DataFrame({"height": np.arange(40.0), "fern": np.arange(40) >= 20})
         >>> run = ts.timesift(plots, y="fern", static="height", learners="tree", n_inner=None)
-        >>> ts.response_curve(run, predictor="height", n=2)
+        >>> ts.response_curve(run, predictor="height", n=2, bands=False)
           variable  value  prediction
         0     fern    0.0         0.0
         1     fern   39.0         1.0
@@ -69,8 +75,24 @@ def response_curve(
     for name, sweep in zip(("value", "value2"), sweeps):
         table[name] = np.tile(sweep.shown, len(variables))
     table["prediction"] = predicted.T.ravel()
+    if bands:
+        half = _half_width(with_fold_models(run, source), swept)
+        for name, side in (("lower", -1), ("upper", 1)):
+            table[name] = (predicted + side * half).clip(*run.ladder.design.head.bounds).T.ravel()
+    table.attrs["variables"] = list(variables)
     table.attrs["predictors"] = [str(sweep.moved) for sweep in sweeps]
     return table
+
+
+def _half_width(source: Predictor, matrices: Mapping[str, TimesiftMatrix]) -> Array:
+    """The jackknife of the folds' models, each of which left out some of the units."""
+    from scipy.special import stdtrit
+
+    design = source.ladder.design
+    by_fold = np.array([source.in_fold(split.label, matrices) for split in design.splits])
+    kept = np.mean([len(split.train) for split in design.splits]) / len(design.y.units)
+    blocks = max(2, round(1 / (1 - kept)))
+    return np.asarray(stdtrit(blocks - 1, 0.975) * by_fold.std(axis=0) * np.sqrt(kept / (1 - kept)))
 
 
 @attrs.frozen
@@ -139,10 +161,11 @@ def _inputs(predictor: InputLike | list[InputLike] | None, with_: InputLike | No
 
 
 def _sweep(moved: _Input, matrices: Sequence[TimesiftMatrix], n: int) -> _Sweep:
-    """A categorical predictor's levels, or `n` values across the observed range."""
-    observed = np.concatenate([x.flat()[:, moved.columns(x)].ravel() for x in matrices])
-    if observed.size == 0:
+    """A categorical predictor's levels, or `n` values across the units' means of its columns."""
+    own = [x.flat()[:, columns] for x in matrices if len(columns := moved.columns(x))]
+    if not own:
         raise moved.not_found_in(matrices[0])
+    observed = max(own, key=np.size).mean(axis=1)
     prefix = f"{moved.name}="
     levels = [
         name.removeprefix(prefix) for name in matrices[0].static_names if name.startswith(prefix)
@@ -164,7 +187,11 @@ def _swept_matrix(x: TimesiftMatrix, sweeps: list[_Sweep], fixed: str) -> Timesi
     count = len(sweeps[0].shown)
     table = np.tile(_HELD_AT[fixed](x.flat(), axis=0), (count, 1))
     for sweep in sweeps:
-        table[:, sweep.moved.columns(x)] = sweep.numbers
+        columns = sweep.moved.columns(x)
+        # A channel keeps its course through the bins: no unit has a flat year.
+        is_level = sweep.numbers.shape[1] == 1 and len(columns) > 1
+        course = table[0, columns] - table[0, columns].mean() if is_level else 0
+        table[:, columns] = sweep.numbers + course
     _, n_bins, n_channels = x.shape
     record, static = np.split(table, [n_bins * n_channels], axis=1)
     return attrs.evolve(

@@ -5,7 +5,7 @@ import numpy as np
 
 from timesift_core.contracts import merit
 from timesift_core.data import Array, Printed, TimesiftError, check_number
-from timesift_core.engine import Design, Engine, Progress, level
+from timesift_core.engine import Arm, Design, Engine, Progress, level
 from timesift_core.procedures import (
     SELECTED,
     Ladder,
@@ -16,6 +16,7 @@ from timesift_core.procedures import (
 )
 from timesift_core.registry import as_chooser
 from timesift_core.storage import PathLike
+from timesift_study.explain.swaps import Swaps, with_records_of
 from timesift_study.run.result import Run
 
 
@@ -27,12 +28,17 @@ class PermutationTest(Printed):
     observed: float
     null: Array
     p_value: float
+    swap: str | None = None
+
+    @property
+    def permuted(self) -> str:
+        return f"the records by {self.swap}" if self.swap else "the responses"
 
     def describe(self) -> str:
         low, high = np.nanquantile(self.null, [0.025, 0.975])
         return (
             f"Permutation test: p = {self.p_value:.3g}. The procedure scores {self.metric} "
-            f"{self.observed:.3f}; on {len(self.null)} permutations of the responses, 95% of its "
+            f"{self.observed:.3f}; on {len(self.null)} permutations of {self.permuted}, 95% of its "
             f"scores lie from {low:.3f} to {high:.3f}."
         )
 
@@ -44,6 +50,8 @@ def permutation_test(
     verbose: bool = True,
     n_jobs: int | None = None,
     cache: PathLike | None = None,
+    *,
+    swap: str | None = None,
 ) -> PermutationTest:
     """Repeat a run's whole search, choice included, on permutations of the response rows.
 
@@ -57,6 +65,8 @@ def permutation_test(
         verbose: Whether to show progress.
         n_jobs: How many cores to use; all by default.
         cache: A folder that keeps finished fits.
+        swap: A grouping, such as "year" or the id column. The records then swap between its
+            groups, and the responses stay with their covariates, so only the record is tested.
 
     Returns:
         The `observed` level, the `null` levels, and the `p_value`.
@@ -72,21 +82,27 @@ def permutation_test(
     check_number("n", n, 1, 100_000, whole=True)
     settings = run.settings
     rng = np.random.default_rng(seed)
+    swaps = Swaps.of(run, swap) if swap else None
+    design = run.ladder.design
+    arms = own_arms = list(run.ladder.arms.values())
     null = np.empty(n)
     with Progress(verbose).adding(n) as advance:
         for at in range(n):
-            (rows,) = permuted_within(run.folds, rng, 1, by_fold=run.ladder.scope == "cell")
-            design = _with_rows(run.ladder.design, rows)
+            if swaps:
+                arms = with_records_of(own_arms, swaps.rows(rng))
+            else:
+                (rows,) = permuted_within(run.folds, rng, 1, by_fold=run.ladder.scope == "cell")
+                design = _with_rows(run.ladder.design, rows)
             engine = Engine(
                 design.y, design.head, settings.control, settings.seed, n_jobs=n_jobs, cache=cache
             )
-            null[at] = _level_on(design, run, engine)
+            null[at] = _level_on(design, arms, run, engine)
             advance(1)
     observed = run.procedure.levels[SELECTED] if run.procedure else _best_level(run.ladder)
     metric = run.ladder.scorer
     beaten = merit(metric, null) < merit(metric, observed) - 1e-12
     p_value = float((1 + n - beaten.sum()) / (1 + n))
-    return PermutationTest(metric.name, observed, null, p_value)
+    return PermutationTest(metric.name, observed, null, p_value, swap)
 
 
 def _with_rows(design: Design, rows: Array) -> Design:
@@ -97,11 +113,10 @@ def _with_rows(design: Design, rows: Array) -> Design:
     return attrs.evolve(design, y=attrs.evolve(y, values=y.values[rows], roles=roles))
 
 
-def _level_on(design: Design, run: Run, engine: Engine) -> float:
+def _level_on(design: Design, arms: list[Arm], run: Run, engine: Engine) -> float:
     """What the run's procedure scores on another design."""
     settings = run.settings
     metric = run.ladder.scorer
-    arms = list(run.ladder.arms.values())
     if settings.n_inner is None or len(arms) == 1:
         return _best_level(climb(engine, design, arms, metric))
     try:

@@ -72,7 +72,7 @@ def selection(result: Selection, ax: "Axes | None") -> "Axes":
 def permutation(result: PermutationTest, ax: "Axes | None") -> "Axes":
     ax = new_axes(ax, height=3.2)
     null = result.null[np.isfinite(result.null)]
-    ax.hist(null, bins="auto", color=SKY_BLUE, label="permuted responses")
+    ax.hist(null, bins="auto", color=SKY_BLUE, label=plain_text(f"permuting {result.permuted}"))
     ax.axvline(result.observed, color=VERMILION, label=f"observed, p = {result.p_value:.3g}")
     ax.set(xlabel=f"{plain_text(result.metric)} of the whole procedure", ylabel="permutations")
     return legend(ax)

@@ -10,9 +10,9 @@ import pandas as pd
 
 from timesift_core.contracts import Section
 from timesift_core.data import Column, counted, finite_mean, warn
-from timesift_core.engine import Engine
-from timesift_core.procedures import SELECTED, Ladder, climb, grain_contrasts
+from timesift_core.procedures import SELECTED, grain_contrasts
 from timesift_core.registry import packs
+from timesift_study.explain.fold_models import with_fold_models
 from timesift_study.explain.inflation import implied_skill, tss_inflation
 from timesift_study.explain.occlusion import occlusion
 from timesift_study.run.findings import best_by_response
@@ -23,13 +23,25 @@ _STRETCHES = 26
 _AVERAGES = {"binary": "prevalence", "class": "share"}
 _SHUFFLES = 5
 _TSS_REPLICATES = 50
+_Maker = Callable[[Run], Iterator[Section]]
 
 
 def sections(run: Run) -> Iterator[Section]:
     """Every section that applies. One that fails is reported, and costs no other."""
-    of_packs = [partial(_of_a_pack, pack.hook) for pack in packs() if pack.hook]
-    makers: list[Callable[[Run], Iterator[Section]]]
-    makers = [_ladder, _contrasts, _responses, _what_mattered, *of_packs, _repairs, _tss]
+    own = [_ladder, _contrasts, _responses, _what_mattered]
+    return _made(run, [*own, *_of_packs(), _repairs, _tss])
+
+
+def findings(run: Run) -> list[str]:
+    """The texts that packs want printed beside the verdict."""
+    return [section.text for section in _made(run, _of_packs()) if section.is_finding]
+
+
+def _of_packs() -> list[_Maker]:
+    return [partial(_of_a_pack, pack.hook) for pack in packs() if pack.hook]
+
+
+def _made(run: Run, makers: list[_Maker]) -> Iterator[Section]:
     for make in makers:
         try:
             yield from make(run)
@@ -129,9 +141,8 @@ def _ranges(lower: Column, upper: Column) -> list[str]:
 
 def _what_mattered(run: Run) -> Iterator[Section]:
     arm = run.chosen_arm
-    hold_back = partial(
-        occlusion, _with_fold_models(run), arm.name, permutations=_SHUFFLES, seed=run.settings.seed
-    )
+    ladder = with_fold_models(run, run.predictor(arm.name)).ladder
+    hold_back = partial(occlusion, ladder, arm.name, permutations=_SHUFFLES, seed=run.settings.seed)
     bins = len(arm.x.bins)
     if bins > 1:
         width = math.ceil(bins / _STRETCHES) if bins > _MOST_SINGLE_BINS else 1
@@ -149,16 +160,6 @@ def _what_mattered(run: Run) -> Iterator[Section]:
             "The mean score lost when one predictor is shuffled between the held-out targets.",
             table=weights.rename_axis("predictor").reset_index(name="score lost"),
         )
-
-
-def _with_fold_models(run: Run) -> Ladder:
-    """A ladder that holds the chosen candidate's fits, which are made again if none were kept."""
-    ladder = run.ladder
-    if run.choice in ladder.fits:
-        return ladder
-    design = ladder.design
-    engine = Engine(design.y, design.head, run.settings.control, run.settings.seed)
-    return climb(engine, design, [run.chosen_arm], ladder.scorer, keep_fits=True)
 
 
 def _repairs(run: Run) -> Iterator[Section]:

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _LONGEST_LABEL = 60
+_DASHES = ("-", "--", ":", "-.")
 
 
 def contrasts(table: pd.DataFrame, ax: "Axes | None") -> "Axes":
@@ -54,11 +55,11 @@ def _contrast_labels(table: pd.DataFrame) -> list[str]:
 
 
 def curves(table: pd.DataFrame, ax: "Axes | None") -> "Axes":
-    """The responses that move most are coloured; of a surface, only the one that moves most."""
+    """The responses that move most are named; of a surface, only the one that moves most."""
     ax = new_axes(ax)
     names = table.attrs.get("predictors", ["value", "value2"])
     ranges = table.groupby("variable", sort=False)["prediction"].agg(np.ptp)
-    moving = list(ranges.nlargest(len(PALETTE) - 1).index)
+    moving = list(ranges.nlargest(len(PALETTE)).index)
     table = _with_plain_levels(table)
     ax.set_xlabel(plain_text(names[0], _LONGEST_LABEL))
     if "value2" in table:
@@ -89,12 +90,21 @@ def _draw_surface(ax: "Axes", table: pd.DataFrame, variable: str) -> None:
 
 
 def _draw_lines(ax: "Axes", table: pd.DataFrame, coloured: list[object]) -> None:
-    form = "-" if table["value"].dtype.kind == "f" else "o"
+    """A response has the same colour and dashes in every plot of its run."""
+    is_line = table["value"].dtype.kind == "f"
+    every = table.attrs.get("variables") or list(table["variable"].unique())
     for variable, own in table.groupby("variable", sort=False):
-        curve = (own["value"], own["prediction"], form)
+        turn, place = divmod(every.index(variable), len(PALETTE))
+        curve = (own["value"], own["prediction"], _DASHES[turn % len(_DASHES)] if is_line else "o")
         if variable in coloured:
-            colour = PALETTE[coloured.index(variable)]
+            colour = PALETTE[place]
             ax.plot(*curve, color=colour, label=plain_text(variable))
+            if "lower" in own and is_line:
+                ax.fill_between(
+                    own["value"], own["lower"], own["upper"], color=colour, alpha=0.12, linewidth=0
+                )
+            elif "lower" in own:
+                ax.vlines(own["value"], own["lower"], own["upper"], color=colour)
         else:
             ax.plot(*curve, color=GREY, linewidth=0.6, alpha=0.5, zorder=1)
 

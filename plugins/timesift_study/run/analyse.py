@@ -14,7 +14,7 @@ from timesift_core.contracts import (
     TrainControl,
     require_direction,
 )
-from timesift_core.data import as_ids, check_number, column
+from timesift_core.data import check_number
 from timesift_core.engine import (
     Engine,
     check_learners,
@@ -84,7 +84,8 @@ def timesift(
         series: The readings: a table, its file, or a folder of logger exports. None fits the
             static predictors alone.
         y: The response columns: a name, a pattern such as "sp_*", or a list.
-        id: The column that links a target to its readings.
+        id: The column that links a target to its readings. Dated targets that all share one series
+            need none.
         time: The readings' time column.
         x: The sensor columns; every numeric one by default.
         static: Columns of `targets` to offer as predictors too, numeric or categorical.
@@ -169,7 +170,7 @@ def timesift(
     design = folds.design(table, observed, head, first, groupings).require_scorable(scorer)
     design.warn_of_unseen_classes()
     if read := [each for each in design.maps[0].groupings if each.is_predictor]:
-        candidates = candidates.reading(read, as_ids(column(table, id))[rows_of(observed, first)])
+        candidates = candidates.reading(read, recipe.ids(table)[rows_of(observed, first)])
     candidates = candidates._replace(arms=with_roles(candidates.arms, design.y))
     engine = Engine(design.y, head, control, seed, n_jobs=n_jobs, cache=cache, verbose=verbose)
     plugins = [head, scorer, chooser, folds.scheme, *named.values(), *candidates.recipe.statistics]

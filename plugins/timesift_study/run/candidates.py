@@ -47,19 +47,16 @@ def build_candidates(
 ) -> Candidates:
     """Read the record, bin it in every way that some learner wants, and pair the two up."""
     pinned = {
-        label: learner.data
-        for label, learner in learners.items()
-        if learner.data not in (None, FINEST)
+        label: learner.data for label, learner in learners.items() if learner.data is not None
     }
-    shared = [] if len(pinned) == len(learners) else _sift_or_default(sift)
+    needs_sift = any(learner.data in (None, FINEST) for learner in learners.values())
+    shared = _sift_or_default(sift) if needs_sift else []
     recipe, matrices, offered = recipe.build(targets, series, sensors, shared, pinned)
-    sifted = {name: matrices[name] for name in offered[None]}
-    grains = {}
+    grains = {label: offered.get(label, offered[None]) for label in learners}
     for label, learner in learners.items():
         if learner.data == FINEST:
-            grains[label] = pinned_grains(label, learner, sifted)
-        else:
-            grains[label] = offered.get(label, list(sifted))
+            own = {name: matrices[name] for name in grains[label]}
+            grains[label] = pinned_grains(label, learner, own)
     arms, skipped = build_arms(matrices, learners, grains, may_skip=True)
     for name, reason in skipped.items():
         warn(f"{name.titled} is not fitted, as {reason}.")

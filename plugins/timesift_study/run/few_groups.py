@@ -21,23 +21,29 @@ class Indicator:
 
     Attributes:
         shares: Each group's share of the training targets.
-        of_id: The group of each logger that lies within one.
-        cut: For years, the day on which they begin; else None.
+        known: The group of each year, logger, logger in a year or logger on a day that lies in one.
+        cut: The day on which the targets' years begin.
     """
 
     name: str
     shares: dict[str, float]
-    of_id: dict[str, str]
-    cut: int | None
+    known: dict[str, str]
+    cut: int
 
     @classmethod
     def of(cls, grouping: Grouping, ids: Array, dates: Array | None) -> "Indicator":
         labels = pd.Series(grouping.labels)
-        shares = labels.value_counts(normalize=True).sort_index()
-        if grouping.origin == "year" and dates is not None:
-            return cls(grouping.name, _plain(shares), {}, year_cut(dates))
-        by_id = labels.groupby(ids)
-        return cls(grouping.name, _plain(shares), _plain(by_id.first()[by_id.nunique() == 1]), None)
+        cut = 0 if dates is None else year_cut(dates)
+        known = {}
+        by_year, *by_logger = _keys(ids, dates, cut)
+        for keys in [by_year] if grouping.origin == "year" else by_logger:
+            groups = labels.groupby(keys)
+            known.update(_plain(groups.first()[groups.nunique() == 1]))
+            if groups.nunique().max() == 1:
+                break
+        return cls(
+            grouping.name, _plain(labels.value_counts(normalize=True).sort_index()), known, cut
+        )
 
     @property
     def names(self) -> list[str]:
@@ -45,9 +51,8 @@ class Indicator:
 
     def labels(self, ids: Array, dates: Array | None) -> Array:
         """The groups of new targets; "" where that is not known."""
-        if self.cut is None:
-            return np.array([self.of_id.get(each, "") for each in ids])
-        return np.full(len(ids), "") if dates is None else year_labels(dates, self.cut)
+        by_target = zip(*_keys(ids, dates, self.cut))
+        return np.array([next(filter(None, map(self.known.get, keys)), "") for keys in by_target])
 
     def columns(self, labels: Array) -> Array:
         return np.asarray(labels[:, None] == np.array(list(self.shares)), float)
@@ -58,6 +63,19 @@ class Indicator:
         if known.all():
             return [(1.0, labels)]
         return [(share, np.where(known, labels, group)) for group, share in self.shares.items()]
+
+
+def _keys(ids: Array, dates: Array | None, cut: int) -> list[Array]:
+    """What the targets' groups may go by, from the coarsest to the finest."""
+    days = np.zeros(len(ids), "M8[D]") if dates is None else dates
+    years = np.asarray(year_labels(days, cut), object)
+    loggers = "logger " + np.asarray(ids, object)
+    return [
+        years,
+        loggers,
+        loggers + " in " + years,
+        loggers + " on " + days.astype(str).astype(object),
+    ]
 
 
 def _plain(values: "pd.Series[Any]") -> dict[str, Any]:

@@ -17,10 +17,6 @@ def spoken(names: Sequence[str], most: int = 4) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
-def _groups(grouping: Grouping, records: str = "record") -> str:
-    return _plural(records if grouping.origin == "record" else grouping.name)
-
-
 def _plural(noun: str) -> str:
     """What a column's groups are called: "sites" for `site` or `site_id`."""
     if noun.lower().endswith(("_id", " id", ".id")):
@@ -39,11 +35,11 @@ def held_out(run: Findings) -> str:
     whole = [each for each in known if not folds.parted(each)]
     outer = [each for each in whole if not any(o is not each and o.holds(each) for o in whole)]
     outer.sort(key=lambda each: each.origin == "year" or each.name.lower() in _TIMES)
-    places = str(run.recipe.id)
-    names = list(dict.fromkeys(_groups(each, places if each.name == "record" else "record") for each in outer))
+    nouns = {each: run.recipe.id if each.name == "record" else each.name for each in outer}
+    names = list(dict.fromkeys(_plural(str(noun)) for noun in nouns.values()))
     if folds.coords is not None:
         blocks = Grouping("area", folds.held_out_labels[0])
-        names = ["areas", *(_groups(each) for each in outer if not blocks.holds(each))]
+        names = ["areas", *(_plural(each.name) for each in outer if not blocks.holds(each))]
     if not names:
         grouped = folds.group is not None and len(set(folds.group)) < len(folds.units)
         names = ["groups" if grouped else "targets"]
@@ -54,7 +50,11 @@ def trained_on_too(run: Findings) -> list[str]:
     """The kinds of group that lie on both sides of some split."""
     folds = run.folds
     parted = (each for each in folds.groupings if each.count > 1 and folds.parted(each))
-    return list(dict.fromkeys(_groups(each) for each in parted if each.name != "reading"))
+    return list(
+        dict.fromkeys(
+            _plural(each.name) for each in parted if (each.name, each.origin) != ("date", "record")
+        )
+    )
 
 
 def held_out_sentence(run: Findings) -> str:
@@ -71,9 +71,11 @@ def left_out_sentence(run: Findings) -> str:
     if run.n_targets is not None:
         lost = run.n_targets - used
         clauses.append(f"Of {counted(run.n_targets, 'target')}, {_were(lost)} left out")
+    if blank := np.isnan(run.ladder.design.y.values).all(axis=1).sum():
+        clauses.append(f"{blank:,} had no response")
     if tested < used:
         clauses.append(f"{_were(used - tested)} used for training only")
-    return f"{' and '.join(clauses)}." if clauses else ""
+    return f"{spoken(clauses)}." if clauses else ""
 
 
 def _were(number: int) -> str:

@@ -75,7 +75,7 @@ class Resampling:
         roles = {}
         if self.coords and "coords" in wanted:
             roles["coords"] = self.coords
-        if self._grouped_by and "group" in wanted:
+        if self.groups or (self._grouped_by and "group" in wanted):
             roles["group"] = self._grouped_by[:1]
         return roles
 
@@ -112,11 +112,14 @@ class Resampling:
         """All groupings of the targets that the matrices kept, from the `declared` ones of all."""
         matrices = [arm.x for arm in candidates.arms]
         rows = rows_of(y, matrices[0])
+        surveyed = np.flatnonzero(~np.isnan(y.values[rows]).all(axis=1))
         groupings = []
         for each in find_groupings(y.take(rows), matrices, [own.take(rows) for own in declared]):
             if each.origin == "logger":
-                each = attrs.evolve(each, name=str(candidates.recipe.id))
-            few = 1 < each.count < FEWEST_HELD_OUT and bool(candidates.recipe.representations)
+                each = attrs.evolve(each, name=candidates.recipe.id or each.name)
+            few = 1 < each.take(surveyed).count < FEWEST_HELD_OUT and bool(
+                candidates.recipe.representations
+            )
             groupings.append(attrs.evolve(each, is_predictor=few and self._may_part(each)))
         return groupings
 

@@ -12,8 +12,6 @@ from timesift_core.data import (
     Array,
     Printed,
     TimesiftError,
-    as_ids,
-    column,
     find_arm,
     listed,
     warn,
@@ -141,7 +139,7 @@ class Run(Findings, Printed):
         if columns:
             roles = read_roles(rows, columns, list(map(str, kept)))
             matrices = {grain: attrs.evolve(x, roles=roles) for grain, x in matrices.items()}
-        ids = as_ids(column(rows, self.recipe.id)) if self.indicators else np.empty(0)
+        ids = self.recipe.ids(rows) if self.indicators else np.empty(0)
         members: dict[ArmKey, Array] = {}
         for weight, version in in_every_group(matrices, self.indicators, ids):
             for name, values in predictor.members_on(self.models, version).items():

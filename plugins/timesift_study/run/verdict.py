@@ -137,9 +137,10 @@ def _lead(run: Findings, arm: ArmKey) -> str:
     if leader != arm.grain:
         return f"the coarsest within a standard error of {leader}"
     level_with = list(contrasts["grain"][~(contrasts["p_value"] < 0.05)])
-    if not level_with:
-        return "clearly ahead of every other grain, so that any coarser one loses skill"
     bins = {name.grain: len(own.x.bins) for name, own in ladder.arms.items()}
+    if not level_with:
+        coarser = any(bins[each] < bins[arm.grain] for each in contrasts["grain"])
+        return f"clearly ahead of every other grain{', so a coarser one loses skill' * coarser}"
     # A grain that shows no gain itself may be level with the best only for want of data.
     adequate = [each for each in level_with if _adds_on_its_own(run, ArmKey(each, arm.learner))]
     coarsest = min([arm.grain, *adequate], key=bins.__getitem__)

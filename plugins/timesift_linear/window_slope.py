@@ -1,0 +1,158 @@
+"""What can be said of one window: its slope, its shape, and what it rests on."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import attrs
+import numpy as np
+
+import timesift_core as ts
+from timesift_linear.boxes import Box, Boxes
+from timesift_linear.linearised import Linearised, Outcome, fit_outcome
+from timesift_linear.mixed_model import MixedModel, moments
+
+_CLEARLY_CURVED = 3.0
+"""Standard errors by which a square must count, for a straight window to be called curved."""
+_POINTS_OF_LINE = 60
+
+
+@attrs.frozen(eq=False)
+class Slope:
+    """The fit of a response on one window's `values`, beside its other terms.
+
+    Attributes:
+        fit: The model with the window, and `without` the same variances and weights without it.
+    """
+
+    values: ts.Array
+    outcome: Outcome
+    fit: Linearised
+    without: MixedModel
+
+    @classmethod
+    def of(
+        cls, values: ts.Array, outcome: Outcome, base: Linearised, curved: bool = False
+    ) -> "Slope":
+        terms = base.model.data.terms
+        fit = fit_outcome(
+            outcome, terms.beside(_powers(values, values, curved), outcome.flat_prior), base
+        )
+        without = attrs.evolve(fit.model.data, terms=terms).under(fit.model.ratios)
+        return cls(values, outcome, fit, without)
+
+    @property
+    def scale(self) -> float:
+        return self.outcome.scale or self.fit.model.scale
+
+    @property
+    def t(self) -> float:
+        """The multiple of a standard error that makes a 95% interval."""
+        from scipy.special import stdtrit
+
+        return float(stdtrit(max(1, self.without.df_of(self.values - self.values.mean())), 0.975))
+
+    def estimate(self, model: MixedModel | None = None) -> tuple[float, float]:
+        """The slope of a straight line, and its standard error."""
+        model = model or self.without
+        centred = self.values - self.values.mean()
+        norm = centred @ model.times_p(centred[:, None])[:, 0]
+        if norm <= 1e-10 * (centred**2 @ model.data.weights):
+            return np.nan, np.nan
+        return float(centred @ model.residual / norm), float(np.sqrt(self.scale / norm))
+
+    def limits(self, boxes: Boxes | None) -> tuple[float, float]:
+        """Those of this window, widened to hold the slopes of the others that it might be."""
+        slope, se = self.estimate()
+        ends = [slope - self.t * se, slope + self.t * se]
+        if boxes is not None and len(boxes.edges) > 2:
+            ends.extend(boxes.slope_limits(self.t))
+        return float(np.min(ends)), float(np.max(ends))
+
+    def _polynomial(self, curved: bool) -> tuple[ts.Array, ts.Array]:
+        """The coefficients of the standardised window's powers, and their covariance."""
+        powers = _powers(self.values, self.values, curved)
+        inverse = np.linalg.pinv(powers.T @ self.without.times_p(powers))
+        return inverse @ powers.T @ self.without.residual, self.scale * inverse
+
+    def turning_point(self) -> tuple[float, float]:
+        """Where a parabola turns, and its curvature in standard errors: negative at a peak."""
+        (linear, square), covariance = self._polynomial(curved=True)
+        turn = self.values.mean() - self.values.std() * ts.ratio(linear, 2 * square)
+        return float(turn), float(ts.ratio(square, np.sqrt(covariance[1, 1])))
+
+    def turns_clearly(self) -> bool:
+        turn, curvature = self.turning_point()
+        low, high = np.quantile(self.values[self.outcome.weights > 0], [0.1, 0.9])
+        return bool(abs(curvature) > _CLEARLY_CURVED and low < turn < high)
+
+    def line(self, curved: bool) -> ts.Array:
+        """[value / fitted / lower / upper, point] for an average unit of an average group."""
+        from scipy.linalg import solve_triangular
+
+        observed = self.values[self.outcome.weights > 0]
+        along = np.linspace(observed.min(), observed.max(), _POINTS_OF_LINE)
+        model = self.fit.model
+        rows = np.zeros((len(along), len(model.factor)))
+        known = len(self.without.data.terms.spread)
+        rows[:, 0] = 1
+        rows[:, known : known + 1 + curved] = _powers(along, self.values, curved)
+        coefficients = model.coefficients
+        eta = (
+            self.fit.centre
+            + self.outcome.offset.mean()
+            + rows[:, : len(coefficients)] @ coefficients
+        )
+        se = np.sqrt(
+            self.scale * (solve_triangular(model.factor, rows.T, lower=True) ** 2).sum(axis=0)
+        )
+        ends = (
+            ts.activate(self.outcome.activation, eta + side * self.t * se) for side in (0, -1, 1)
+        )
+        return np.array([along, *ends])
+
+    def through_time(self, series: ts.Array, length: int) -> ts.Array:
+        """[slope / lower / upper, start] of each box of this length in [unit, bin] values."""
+        running = np.pad((series - series.mean(axis=0)).cumsum(axis=1), ((0, 0), (1, 0)))
+        means = (running[:, length:] - running[:, :-length]).T / length
+        (scores,), (norms,) = moments(means.astype(np.float32), [self.without])
+        slope = ts.ratio(scores, norms)
+        scale = (
+            self.outcome.scale
+            or (self.without.squares - slope * scores).clip(0) / self.fit.model.data.df
+        )
+        half = self.t * np.sqrt(ts.ratio(scale, norms))
+        return np.array([slope, slope - half, slope + half], np.float32)
+
+    def rests_on(self, labels: Mapping[str, Any]) -> str:
+        """The one unit or group without which the slope is unclear or another; "" if there is none.
+
+        Args:
+            labels: Each unit's name under "unit", and its group in each grouping.
+        """
+        slope, se = self.estimate()
+        centred = self.values - self.values.mean()
+        pull = self.without.times_p(centred[:, None])[:, 0]
+        data = self.without.data
+        for kind, own in labels.items():
+            names, codes = np.unique(own, return_inverse=True)
+            # The one that pulls the slope most, and the one that lies farthest out.
+            suspects = {
+                np.bincount(codes, np.sign(slope) * centred * self.without.residual).argmax(),
+                np.bincount(codes, centred * pull).argmax(),
+            }
+            for suspect in sorted(suspects):
+                rest = attrs.evolve(data, weights=data.weights * (codes != suspect))
+                other, other_se = self.estimate(rest.under(self.without.ratios))
+                vanishes = abs(slope) > 3 * se and not other * np.sign(slope) > 2 * other_se
+                if vanishes or abs(other - slope) > max(abs(slope) / 2, 2 * se):
+                    return f"{kind} {str(names[suspect])!r}"
+        return ""
+
+
+def _powers(values: ts.Array, like: ts.Array, curved: bool) -> ts.Array:
+    standard = (values - like.mean()) / (like.std() or 1)
+    return np.column_stack([standard, standard**2] if curved else [standard])
+
+
+def mean_of(series: ts.Array, box: Box) -> ts.Array:
+    return np.asarray(series[:, box.start : box.stop].mean(axis=1))
