@@ -9,6 +9,7 @@ import numpy as np
 
 import timesift_core as ts
 from timesift_linear.candidates import Candidates
+from timesift_linear.dependence import Dependence, group_codes
 from timesift_linear.grid import Grid
 
 EFFECT_SIZE = 0.25
@@ -27,9 +28,9 @@ _EVERY = slice(None)
 
 
 class Search:
-    """The posterior for [response, unit] values `y`, which are NaN where missing.
+    """The posterior for the responses of a task, under the user's weights alone.
 
-    `cases` are the units' weights, with a mean of 1, and `offset` their fixed part.
+    The head's weights would only have to be undone.
 
     Attributes:
         posterior: [effect, response, window] probabilities; what is left of 1 is "no window".
@@ -37,18 +38,12 @@ class Search:
         slopes: [response, component] coefficients of the covariates.
     """
 
-    def __init__(
-        self,
-        candidates: Candidates,
-        y: ts.Array,
-        loss: str,
-        effects: int,
-        cases: ts.Array,
-        offset: ts.Array,
-    ) -> None:
+    def __init__(self, candidates: Candidates, task: ts.Training, effects: int) -> None:
+        y = task.y.T
+        cases = task.roles.get("weights", np.ones(len(task.y)))
         self.candidates = candidates
-        self.activation = ts.CANONICAL[loss]
-        self.observed = ~np.isnan(y) * cases
+        self.activation = ts.CANONICAL[task.head.loss]
+        self.observed = ~np.isnan(y) * cases / cases.mean()
         self.y = np.nan_to_num(y)
         self.count = np.maximum(_row_sums(~np.isnan(y)), 1)
         shape = (effects, len(y), len(candidates.values))
@@ -56,8 +51,13 @@ class Search:
         self.amounts = np.zeros(shape, np.float32)
         self.slopes = np.zeros((len(y), len(candidates.covariates)))
         self._terms = np.zeros((effects, *y.shape))
-        self._eta = np.zeros(y.shape) + offset
+        self._eta = np.zeros(y.shape) + task.x.roles.get("offset", 0.0)
+        groups = group_codes(task)
         for _ in range(_SWEEPS):
+            # What the windows explain is no longer put down to the groups.
+            residual, _ = self._working(self._eta + self.intercepts(self._eta), _EVERY)
+            self._dependence = Dependence.of(residual, groups)
+            self._shares = self._dependence.shares(candidates.values)
             self._update_covariates()
             for effect in range(effects):
                 rows = self._responses_open_to(effect)
@@ -93,7 +93,7 @@ class Search:
         variance = mean * (1 - mean) if self.activation == "sigmoid" else mean
         return gradient, np.maximum(variance, 1e-9) * observed
 
-    def _slope(self, eta: ts.Array, term: ts.Array, rows: _Rows) -> ts.Array:
+    def _slope(self, eta: ts.Array, term: ts.Array, share: ts.Array, rows: _Rows) -> ts.Array:
         """The posterior mode of one term's coefficient, under the head's own likelihood."""
         is_quadratic = self.activation == "identity"
         slope = np.zeros((len(eta), 1))
@@ -102,25 +102,43 @@ class Search:
             residual, weight = self._working(eta + shift + slope * term, rows)
             mass = _row_sums(weight) + 1e-12
             if iteration == 0:
-                precision = mass / (EFFECT_SIZE * self.count[rows])
+                precision = mass / (self._effect_size * self.count[rows])
             centre = _row_sums(weight * term) / mass
             centred = term - centre
-            gradient = _row_sums(residual * centred) - precision * slope
-            step = gradient / (_row_sums(weight * centred**2) + precision)
+            gradient = (
+                _row_sums(self._dependence.discounted(residual) * centred) - precision * slope
+            )
+            step = gradient / (share * _row_sums(weight * centred**2) + precision)
             if not is_quadratic:
                 step = step.clip(-1, 1)
             slope = slope + step
             shift = shift + _row_sums(residual) / mass - step * centre
         return slope
 
+    @property
+    def _effect_size(self) -> float:
+        return EFFECT_SIZE * self._dependence.variance
+
+    def _scored(
+        self, terms: ts.Array, shares: ts.Array, residual: ts.Array, rows: _Rows
+    ) -> tuple[ts.Array, ts.Array]:
+        """[response, term] scores and log Bayes factors of standardised terms."""
+        discounted = self._dependence.discounted(residual)
+        score = discounted.astype(np.float32) @ terms.T
+        spread = np.sqrt(_row_sums(residual * discounted).clip(1e-30)).astype(np.float32)
+        count = self.count[rows].astype(np.float32)
+        norms = count if self._dependence.model is None else count * shares
+        return score, log_bayes_factors(score / spread, norms, 1.0, count, self._effect_size)
+
     def _update_covariates(self) -> None:
-        for at, term in enumerate(self.candidates.covariates):
+        covariates = self.candidates.covariates
+        for at, (term, share) in enumerate(zip(covariates, self._dependence.shares(covariates))):
             self._eta -= self.slopes[:, [at]] * term
             self._eta += self.intercepts(self._eta)
             residual, _ = self._working(self._eta, _EVERY)
-            log_factor = _log_factors(residual @ term[:, None], residual, self.count)
+            _, log_factor = self._scored(term[None], share, residual, _EVERY)
             probability = ts.expit(log_factor + np.log(_COVARIATE_ODDS))
-            slope = probability * self._slope(self._eta, term, _EVERY)
+            slope = probability * self._slope(self._eta, term, share, _EVERY)
             self.slopes[:, [at]] = slope
             self._eta += slope * term
 
@@ -129,16 +147,16 @@ class Search:
         eta = self._eta[rows] - self._terms[effect, rows]
         eta += self.intercepts(eta, rows)
         residual, _ = self._working(eta, rows)
-        score = residual.astype(np.float32) @ values.T
-        log_factors = _log_factors(score, residual, self.count[rows])
+        score, log_factors = self._scored(values, self._shares, residual, rows)
         skewed_alike = score * _row_sums(residual**3) > 0
         log_factors[skewed_alike & self.candidates.grid.curved] *= CURVED_TEMPER
         posterior = self._weigh(log_factors, effect, rows)
 
         # The likeliest window's exact coefficient sets the scale from score to coefficient.
         best = posterior.argmax(axis=1)
+        score /= self._shares + np.float32(1 / (self._effect_size * values.shape[1]))
         best_score = np.take_along_axis(score, best[:, None], axis=1)
-        scale = ts.ratio(self._slope(eta, values[best], rows), best_score)
+        scale = ts.ratio(self._slope(eta, values[best], self._shares[best, None], rows), best_score)
         amounts = posterior * score * np.nan_to_num(scale).astype(np.float32)
         self.posterior[effect, rows] = posterior
         self.amounts[effect, rows] = amounts
@@ -178,13 +196,6 @@ def posterior_of(
 def _row_sums(values: ts.Array) -> ts.Array:
     sums: ts.Array = values.sum(axis=1, keepdims=True)
     return sums
-
-
-def _log_factors(score: ts.Array, residual: ts.Array, count: ts.Array) -> ts.Array:
-    """Those of standardised terms on independent units, in single precision."""
-    spread = np.sqrt(_row_sums(residual**2) + 1e-30).astype(np.float32)
-    count = count.astype(np.float32)
-    return log_bayes_factors(score / spread, count, 1.0, count, EFFECT_SIZE)
 
 
 def log_bayes_factors(

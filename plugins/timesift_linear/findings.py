@@ -11,6 +11,7 @@ import numpy as np
 import timesift_core as ts
 from timesift_linear.boxes import Box, Boxes, edges_for
 from timesift_linear.candidates import Candidates
+from timesift_linear.dependence import group_codes
 from timesift_linear.evidence import FURTHER_ODDS, by_family, posterior_of, shared_prior
 from timesift_linear.grid import Grid
 from timesift_linear.linearised import Linearised, Outcome, fit_outcome
@@ -49,11 +50,7 @@ def find_windows(
         record: The [unit, bin, channel] values that the candidates were laid over.
     """
     outcomes = {at: each for at, each in enumerate(_outcomes(task)) if each.varies}
-    groups = sorted(
-        (np.unique(each, return_inverse=True)[1] for each in task.groupings.values()),
-        key=np.max,
-        reverse=True,
-    )
+    groups = group_codes(task)
     covariates = _covariates(task.x)
     bases = {
         at: fit_outcome(

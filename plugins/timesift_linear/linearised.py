@@ -7,7 +7,7 @@ import timesift_core as ts
 from timesift_linear.mixed_model import MixedModel, Terms, Weighted
 
 _MOST_ROUNDS = 30
-_SETTLED = 3e-3
+_SETTLED = 0.01
 _LONGEST_STEP = 2.0
 
 
@@ -55,16 +55,23 @@ class Linearised:
 
 
 def fit_outcome(outcome: Outcome, terms: Terms, start: Linearised | None = None) -> Linearised:
-    """Fit the terms and the variances in turn with the weights that they imply."""
+    """Fit the terms and the variances in turn with the weights that they imply.
+
+    Args:
+        start: A fit with fewer terms. From one, presence is fitted by Laplace's approximation.
+    """
     centre = ts.intercept_for(outcome.activation, outcome.y, outcome.weights, outcome.offset)
     eta = np.full(len(outcome.y), centre) if start is None else start.eta
-    ratios = None if start is None else start.model.ratios
+    ratios = np.zeros(len(terms.groups)) if start is None else start.model.ratios
     excess = 0.0
     for _ in range(_MOST_ROUNDS):
         working, weights = _working(outcome, eta, excess)
-        model = Weighted(terms, working - centre, weights).fitted(ratios, outcome.scale)
+        nudge = undone = np.zeros(len(eta))
+        if start and terms.groups and outcome.activation == "sigmoid" and outcome.scale:
+            nudge, undone = _laplace(outcome, terms, eta, weights, ratios)
+        model = Weighted(terms, working + nudge - centre, weights).fitted(ratios, outcome.scale)
         ratios = model.ratios
-        fitted = working - np.nan_to_num(ts.ratio(model.residual, weights))
+        fitted = working + undone - np.nan_to_num(ts.ratio(model.residual, weights))
         if outcome.activation == "identity":
             return Linearised(model, centre, fitted)
         step = np.where(weights > 0, fitted - eta, 0).clip(-_LONGEST_STEP, _LONGEST_STEP)
@@ -81,6 +88,22 @@ def fit_outcome(outcome: Outcome, terms: Terms, start: Linearised | None = None)
         if np.abs(step).max() < _SETTLED and abs(excess - before) <= 0.01 * excess:
             break
     return Linearised(model, centre, eta, excess)
+
+
+def _laplace(
+    outcome: Outcome, terms: Terms, eta: ts.Array, weights: ts.Array, ratios: ts.Array
+) -> tuple[ts.Array, ts.Array]:
+    """A shift of the working response that makes its fit Laplace's, and that less its group means.
+
+    Without it, slopes of presence in small groups are a tenth too low. It stands for the way in
+    which the determinant changes with the weights, and so must not move the groups' own effects.
+    """
+    groups_alone = Terms(terms.columns[:, :0], np.empty(0), terms.groups)
+    model = Weighted(groups_alone, eta, weights).under(ratios)
+    by_others = np.nan_to_num(ts.ratio((model.basis() ** 2).sum(axis=1), weights**2))
+    variance = model.shrink[terms.groups[0]] + by_others
+    nudge = variance * (ts.expit(eta + outcome.offset) - 0.5)
+    return nudge, np.nan_to_num(ts.ratio(model.times_p(nudge[:, None])[:, 0], weights))
 
 
 def _working(outcome: Outcome, eta: ts.Array, excess: float) -> tuple[ts.Array, ts.Array]:

@@ -11,6 +11,7 @@ import timesift_core as ts
 
 _LOG_RATIOS = (-9.0, 12.0)
 """The range of a grouping's variance, relative to the noise's."""
+_MOST_DENSE = 120
 
 
 @attrs.frozen(eq=False, slots=False)
@@ -37,20 +38,24 @@ class Terms:
         return [int(codes.max()) + 1 for codes in self.groups]
 
     @cached_property
-    def dense(self) -> ts.Array:
-        """The columns, and one for each group of all groupings but the first."""
-        members = (codes[:, None] == np.arange(codes.max() + 1) for codes in self.groups[1:])
-        return np.hstack([self.columns, *members])
-
-    @cached_property
     def first(self) -> Any:
         """[group, unit] sparse membership of the first grouping, whose block is diagonal."""
-        from scipy.sparse import csr_array
+        return _membership(self.groups[:1], len(self.columns))
 
-        units = len(self.columns)
-        if not self.groups:
-            return csr_array((0, units))
-        return csr_array((np.ones(units), (self.groups[0], np.arange(units))))
+    @cached_property
+    def others(self) -> Any:
+        """The same for all other groupings. Their effects and the covariates form one system."""
+        return _membership(self.groups[1:], len(self.columns))
+
+
+def _membership(groups: Sequence[ts.Array], units: int) -> Any:
+    from scipy.sparse import csr_array
+
+    firsts = np.cumsum([0, *(codes.max() + 1 for codes in groups)])
+    rows = np.array([codes + first for codes, first in zip(groups, firsts)], int).ravel()
+    return csr_array(
+        (np.ones(len(rows)), (rows, np.arange(len(rows)) % units)), (firsts[-1], units)
+    )
 
 
 @attrs.frozen(eq=False, slots=False)
@@ -62,11 +67,30 @@ class Weighted:
     weights: ts.Array
 
     @cached_property
-    def _sums(self) -> tuple[ts.Array, ts.Array, ts.Array]:
-        both = np.column_stack([self.terms.dense, self.y])
-        weighted = both * self.weights[:, None]
-        first = self.terms.first
-        return both.T @ weighted, first @ weighted, first @ self.weights
+    def _sums(self) -> tuple[ts.Array, Any, ts.Array]:
+        """The system's products, its sums in each of the first groups, and those groups' weight."""
+        from scipy.sparse import csr_array, hstack
+
+        terms = self.terms
+        plain = np.column_stack([terms.columns, self.y])
+        weighted = plain * self.weights[:, None]
+        products, by_group = plain.T @ weighted, terms.first @ weighted
+        if len(terms.groups) > 1:
+            members = (terms.others * self.weights).T
+            across = terms.others @ weighted
+            products = np.block(
+                [[(terms.others @ members).toarray(), across], [across.T, products]]
+            )
+            by_group = hstack([terms.first @ members, csr_array(by_group)], "csr")
+            by_group = by_group if len(products) > _MOST_DENSE else by_group.toarray()
+        return products, by_group, terms.first @ self.weights
+
+    @cached_property
+    def single(self) -> tuple[Any, Any]:
+        """`first` and `others` times the weights, in single precision."""
+        both = self.terms.first, self.terms.others
+        first, others = ((each * self.weights).astype(np.float32).tocsr() for each in both)
+        return first, others
 
     @cached_property
     def df(self) -> int:
@@ -80,7 +104,7 @@ class Weighted:
         terms = self.terms
         lead = ratios[0] if terms.groups else 0.0
         shrink = lead / (1 + lead * masses)
-        priors = np.concatenate([terms.spread, np.repeat(ratios[1:], terms.sizes[1:])])
+        priors = np.concatenate([np.repeat(ratios[1:], terms.sizes[1:]), terms.spread])
         system = products - (by_group.T * shrink) @ by_group
         # The response's own corner gets a little too, as a perfect fit would leave it nothing.
         system[np.diag_indices_from(system)] += np.append(
@@ -93,21 +117,20 @@ class Weighted:
         )
         return MixedModel(self, ratios, shrink, factor[:-1, :-1], diagonal[-1] ** 2, log_det)
 
-    def fitted(self, start: ts.Array | None = None, scale: float | None = None) -> "MixedModel":
+    def fitted(self, start: ts.Array, scale: float | None = None) -> "MixedModel":
         """By restricted maximum likelihood. The noise's variance is estimated too, unless given."""
         from scipy.optimize import minimize
 
         if not self.terms.groups:
             return self.under(np.empty(0))
         usual = self.weights[self.weights > 0].mean()
-        begin = np.full(len(self.terms.groups), -1.0)
-        if start is not None:  # the likelihood is flat near no variance, and would hold it there
-            begin = np.log(start * usual).clip(-3, _LOG_RATIOS[1])
+        # The likelihood is flat near no variance, and would hold a search that began there.
+        begin = np.log(np.maximum(start * usual, 0.02)).clip(max=_LOG_RATIOS[1])
 
         def misfit(logs: ts.Array) -> float:
             return -self.under(np.exp(logs) / usual).log_likelihood(scale)
 
-        options: Any = {"eps": 1e-4, "ftol": 1e-8, "gtol": 1e-3}
+        options: Any = {"eps": 1e-4, "ftol": 1e-7, "gtol": 1e-2}
         bounds = [_LOG_RATIOS] * len(begin)
         best = minimize(misfit, begin, method="L-BFGS-B", bounds=bounds, options=options)
         return self.under(np.exp(best.x) / usual)
@@ -122,7 +145,7 @@ class MixedModel:
     Attributes:
         shrink: For each group of the first grouping, what its weighted sum is multiplied by to
             give its effect.
-        factor: The Cholesky factor of the dense columns' system.
+        factor: The Cholesky factor of the system: other groupings' effects, then covariates.
         squares: y'Py.
     """
 
@@ -149,17 +172,56 @@ class MixedModel:
         effects = self.shrink[:, None] * (first @ (weights * columns))
         return np.asarray(weights * (columns - first.T @ effects))
 
-    @cached_property
-    def basis(self) -> ts.Array:
-        """[unit, column]: the squares of x'basis are what the dense columns take from x'Px."""
-        from scipy.linalg import solve_triangular
+    def _solved(self, columns: ts.Array) -> ts.Array:
+        """The system's coefficients for [unit, column] responses."""
+        from scipy.linalg import cho_solve
 
-        within = self._within_groups(self.data.terms.dense)
-        return np.asarray(solve_triangular(self.factor, within.T, lower=True, check_finite=False).T)
+        terms = self.data.terms
+        within = self._within_groups(columns)
+        sums = np.vstack([terms.others @ within, terms.columns.T @ within])
+        return np.asarray(cho_solve((self.factor, True), sums, check_finite=False))
+
+    def _fitted(self, coefficients: ts.Array) -> ts.Array:
+        terms = self.data.terms
+        effects, slopes = np.split(coefficients, [terms.others.shape[0]])
+        return np.asarray(terms.others.T @ effects + terms.columns @ slopes)
 
     def times_p(self, columns: ts.Array) -> ts.Array:
         """P times [unit, column] values."""
-        return np.asarray(self._within_groups(columns) - self.basis @ (self.basis.T @ columns))
+        return self._within_groups(columns - self._fitted(self._solved(columns)))
+
+    @cached_property
+    def whitening(self) -> ts.Array:
+        """The inverse of `factor`."""
+        from scipy.linalg import solve_triangular
+
+        return np.asarray(solve_triangular(self.factor, np.eye(len(self.factor)), lower=True))
+
+    def basis(self, start: int = 0) -> ts.Array:
+        """[unit, term]: the system's terms from `start` on take the squares of x'basis off x'Px."""
+        return self._within_groups(self._fitted(self.whitening[start:].T))
+
+    @property
+    def covariance(self) -> ts.Array:
+        """That of the covariates' coefficients, in units of the noise."""
+        own = self.whitening[:, self.data.terms.others.shape[0] :]
+        return np.asarray(own.T @ own)
+
+    def taken_by_groups(self, by_unit: ts.Array) -> ts.Array:
+        """What all groupings take from x'Px, for each column x of single-precision values."""
+        first, others = self.data.single
+        sums = first @ by_unit
+        taken = self.shrink.astype(np.float32) @ np.square(sums)
+        if others.shape[0]:
+            overlap, whitening = self._of_others
+            taken += np.square(whitening @ (others @ by_unit - overlap @ sums)).sum(axis=0)
+        return np.asarray(taken)
+
+    @cached_property
+    def _of_others(self) -> tuple[Any, ts.Array]:
+        overlap = (self.data.single[1] @ self.data.terms.first.T) * self.shrink
+        own = slice(overlap.shape[0])
+        return overlap.astype(np.float32).tocsr(), self.whitening[own, own].astype(np.float32)
 
     @cached_property
     def residual(self) -> ts.Array:
@@ -169,10 +231,7 @@ class MixedModel:
     @property
     def coefficients(self) -> ts.Array:
         """Those of the covariates."""
-        from scipy.linalg import solve_triangular
-
-        every = solve_triangular(self.factor.T, self.basis.T @ self.data.y, check_finite=False)
-        return np.asarray(every[: len(self.data.terms.spread)])
+        return self._solved(self.data.y[:, None])[self.data.terms.others.shape[0] :, 0]
 
     def df_of(self, x: ts.Array) -> float:
         """Satterthwaite's degrees of freedom for the slope of x: few, if groups carry it."""
@@ -192,12 +251,15 @@ class MixedModel:
 def moments(values: ts.Array, models: Sequence[MixedModel]) -> tuple[ts.Array, ts.Array]:
     """[model, row] x'Py and x'Px for each row x of single-precision [row, unit] values."""
     weights = np.array([each.data.weights for each in models], np.float32).T
-    probes = [np.column_stack([each.residual, each.basis]) for each in models]
+    probes = [
+        np.column_stack([each.residual, each.basis(each.data.terms.others.shape[0])])
+        for each in models
+    ]
     starts = np.cumsum([0, *(each.shape[1] for each in probes)])[:-1]
     together = np.hstack(probes).astype(np.float32)
-    by_group = [
-        (each.data.terms.first * each.data.weights).astype(np.float32).tocsr() for each in models
-    ]
+    alike = [
+        (id(each.data.weights), each.ratios.tobytes()) for each in models
+    ]  # but for covariates
     scores, norms = np.empty((2, len(models), len(values)))
     step = max(1, 2**19 // values.shape[1])  # a stretch that stays in the cache
     for first in range(0, len(values), step):
@@ -208,9 +270,11 @@ def moments(values: ts.Array, models: Sequence[MixedModel]) -> tuple[ts.Array, t
         dots[:, starts] = 0
         whole = np.square(some) @ weights
         left = (whole - np.add.reduceat(np.square(dots), starts, axis=1)).T
-        if any(each.shape[0] for each in by_group):
+        if models[0].data.terms.groups:
             by_unit = np.ascontiguousarray(some.T)
-            for own, sums, model in zip(left, by_group, models):
-                own -= model.shrink.astype(np.float32) @ np.square(sums @ by_unit)
+            taken = {
+                key: each.taken_by_groups(by_unit) for key, each in dict(zip(alike, models)).items()
+            }
+            left -= [taken[key] for key in alike]
         norms[:, rows] = np.where(left > 1e-5 * whole.T, left, 0)  # or it is rounding error
     return np.where(norms > 0, scores, 0), norms

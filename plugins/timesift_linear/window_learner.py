@@ -118,14 +118,9 @@ class window(ts.BaseLearner):
     def _predictor(
         self, task: ts.Training, centred: ts.Array, centre: ts.Array, grid: Grid
     ) -> WindowModel:
-        """Under the user's weights alone, as the head's would only have to be undone."""
         x = task.x
         candidates = Candidates.of(centred, grid)
-        cases = task.roles.get("weights", np.ones(len(centred)))
-        offset = x.roles.get("offset", np.zeros(len(centred)))
-        search = Search(
-            candidates, task.y.T, task.head.loss, self.windows, cases / cases.mean(), offset
-        )
+        search = Search(candidates, task, self.windows)
         amounts = search.amounts.sum(axis=0)
         linear = np.array([candidates.direction(each * ~grid.curved) for each in amounts])
         curves, curved = _curved_terms(candidates, amounts)

@@ -87,24 +87,15 @@ class Slope:
 
     def line(self, curved: bool) -> ts.Array:
         """[value / fitted / lower / upper, point] for an average unit of an average group."""
-        from scipy.linalg import solve_triangular
-
         observed = self.values[self.outcome.weights > 0]
         along = np.linspace(observed.min(), observed.max(), _POINTS_OF_LINE)
         model = self.fit.model
-        rows = np.zeros((len(along), len(model.factor)))
+        rows = np.zeros((len(along), len(model.coefficients)))
         known = len(self.without.data.terms.spread)
         rows[:, 0] = 1
         rows[:, known : known + 1 + curved] = _powers(along, self.values, curved)
-        coefficients = model.coefficients
-        eta = (
-            self.fit.centre
-            + self.outcome.offset.mean()
-            + rows[:, : len(coefficients)] @ coefficients
-        )
-        se = np.sqrt(
-            self.scale * (solve_triangular(model.factor, rows.T, lower=True) ** 2).sum(axis=0)
-        )
+        eta = self.fit.centre + self.outcome.offset.mean() + rows @ model.coefficients
+        se = np.sqrt(self.scale * ((rows @ model.covariance) * rows).sum(axis=1))
         ends = (
             ts.activate(self.outcome.activation, eta + side * self.t * se) for side in (0, -1, 1)
         )

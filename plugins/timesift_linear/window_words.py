@@ -1,7 +1,7 @@
 """Windows in words: a table to read, and a sentence to quote."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -62,6 +62,10 @@ def summary(windows: pd.DataFrame) -> pd.DataFrame:
     return table.assign(caveat=windows["caveat"]) if windows["caveat"].any() else table
 
 
+def _listed(names: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+
+
 def sentence(row: Row, model: WindowModel) -> str:
     variable = row["variable"]
     if pd.isna(row["start"]):
@@ -79,9 +83,9 @@ def sentence(row: Row, model: WindowModel) -> str:
             f"{short(abs(row['slope']))} per unit of {where} "
             f"(slope {short(row['slope'])}, 95% interval {limits})"
         )
-    given = [f"given {', '.join(model.covariates)}"] if model.covariates else []
+    given = [f"given {_listed(model.covariates)}"] if model.covariates else []
     if model.groupings:
-        given.append(f"with random effects of {' and '.join(model.groupings)}")
+        given.append(f"with random effects of {_listed(model.groupings)}")
     caveat = f" It {row['caveat'].replace('; ', ', and ')}." if row["caveat"] else ""
     odds = f"{row['probability']:.2f}"
     if row["found"]:

@@ -9,7 +9,6 @@ Usage: python tests/benchmarks/window_slopes.py [levels] [mixed] [speed]
 The comparison with lme4 needs Rscript on the PATH.
 """
 
-import functools
 import io
 import itertools
 import shutil
@@ -32,7 +31,6 @@ TARGETS = 240
 DAYS = 60
 
 
-@functools.cache
 def larch(sensor):
     series = pd.read_parquet(SHARED / "data/benchmark/treering_larch/series.parquet")
     return series.pivot(index=series.columns[0], columns="time", values=sensor).to_numpy()

@@ -67,8 +67,18 @@ class Folds:
 
     @cached_property
     def alike_by(self) -> dict[str, Array]:
-        """The labels of every grouping that no model reads as a predictor, by its name."""
-        known = [each for each in self.groupings if not each.is_predictor]
+        """The labels of every grouping that no model reads as a predictor, by its name.
+
+        A shared date only stands in for nests and the like, where none as fine are declared.
+        """
+        finest = max(
+            (each.count for each in self.groupings if each.origin == "declared"), default=0
+        )
+        known = [
+            each
+            for each in self.groupings
+            if not each.is_predictor and not (each.origin == "date" and 2 * finest >= each.count)
+        ]
         own = [
             Grouping("block" if self.coords is not None else "group", each)
             for each in self.held_out_labels

@@ -15,7 +15,7 @@ from timesift_core.data.arrays import Array
 from timesift_core.data.errors import TimesiftError
 from timesift_core.data.ids import as_ids
 
-Origin: TypeAlias = Literal["declared", "logger", "record", "year"]
+Origin: TypeAlias = Literal["declared", "logger", "record", "date", "year"]
 GroupsLike: TypeAlias = PerUnit | pd.DataFrame
 """A label per unit, or a table indexed by unit with a column for each grouping."""
 
@@ -33,7 +33,7 @@ class Grouping:
 
     Attributes:
         name: Its column, or what it was found by.
-        origin: "declared" by the user; or found as a shared "logger", "record" or "year".
+        origin: "declared" by the user; or found as a shared "logger", "record", "date" or "year".
         is_predictor: Whether it has too few groups to hold out, so that the models read it.
     """
 

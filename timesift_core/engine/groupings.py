@@ -64,7 +64,7 @@ def _shown_by(x: TimesiftMatrix, dates: Array | None) -> list[Grouping]:
         names = np.array(x.units) if x.sources is None else x.sources
         found.append(Grouping("record", _first_of(names, records), "record"))
     if same_rows is not None:
-        found.append(Grouping("date", _first_of(np.array(x.units), same_rows), "record"))
+        found.append(Grouping("date", _first_of(np.array(x.units), same_rows), "date"))
     return found
 
 

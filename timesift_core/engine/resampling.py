@@ -229,7 +229,9 @@ def _warn_of_leaks(maps: Sequence[Folds], groupings: Sequence[Grouping]) -> None
         if each.is_predictor or each.count == 1:
             continue
         parted = {group for folds in maps for group in folds.parted(each)}
-        if parted and not (each.origin == "record" and any(own.holds(each) for own in told)):
+        if parted and not (
+            each.origin in ("record", "date") and any(own.holds(each) for own in told)
+        ):
             told.append(each)
             warn(
                 f"These folds part the targets of {_described(each, len(parted))}, so a model is "
@@ -239,7 +241,7 @@ def _warn_of_leaks(maps: Sequence[Folds], groupings: Sequence[Grouping]) -> None
 
 
 def _described(grouping: Grouping, count: int) -> str:
-    if grouping.origin == "record":
+    if grouping.origin in ("record", "date"):
         return counted(count, "identical record")
     noun = "group" if grouping.origin == "declared" else grouping.origin
     column = "" if grouping.name == noun else f" of {grouping.name!r}"

@@ -50,11 +50,7 @@ def trained_on_too(run: Findings) -> list[str]:
     """The kinds of group that lie on both sides of some split."""
     folds = run.folds
     parted = (each for each in folds.groupings if each.count > 1 and folds.parted(each))
-    return list(
-        dict.fromkeys(
-            _plural(each.name) for each in parted if (each.name, each.origin) != ("date", "record")
-        )
-    )
+    return list(dict.fromkeys(_plural(each.name) for each in parted if each.origin != "date"))
 
 
 def held_out_sentence(run: Findings) -> str:
