@@ -56,6 +56,7 @@ from .contracts.settings import setting
 from .contracts.statistic import Bins, Statistic
 from .contracts.stored import Stored
 from .contracts.transform import Transform
+from .data.absurd import sensible_range
 from .data.arrays import Array, correlation, expit, ratio
 from .data.compiling import kernel
 from .data.errors import FitError, PluginError, TimesiftError, TimesiftWarning
@@ -207,6 +208,7 @@ __all__ = [
     "scorable_cells",
     "score_predictions",
     "select_grain",
+    "sensible_range",
     "series_style",
     "setting",
     "simulate_records",

@@ -109,6 +109,7 @@ class growing_degree_days(ts.Statistic):
 
     name = "growing_degree_days"
     finest = "day"
+    unit = "°C"
 
     base: float = ts.setting(5.0)
 
@@ -122,6 +123,7 @@ class freezing_degree_days(ts.Statistic):
 
     name = "freezing_degree_days"
     finest = "day"
+    unit = "°C"
 
     base: float = ts.setting(0.0)
 
@@ -135,6 +137,7 @@ class frost_days(ts.Statistic):
 
     name = "frost_days"
     finest = "day"
+    unit = "°C"
 
     threshold: float = ts.setting(0.0)
 
@@ -148,6 +151,7 @@ class snow_cover_days(ts.Statistic):
 
     name = "snow_cover_days"
     finest = "day"
+    unit = "°C"
 
     max_temperature: float = ts.setting(1.25)
     max_range: float = ts.setting(1.0, 0)

@@ -1,6 +1,7 @@
 """The reader: from a logger's export to a long table."""
 
 from abc import abstractmethod
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Protocol
 
@@ -26,4 +27,14 @@ class Reader(Plugin, Protocol):
         """`id` (the serial), `time` and a column per sensor.
 
         Temperatures are in °C and error codes are NaN. Times are zoned if the file gives an offset.
+        The frame's `attrs` may hold `units`, each sensor's; `clock`, the file's own words for a
+        clock that is no plain offset, beside naive times; and `ends`, the sensors whose values are
+        stamped at the end of their interval.
         """
+
+    def renames(self, heads: Mapping[Path, str]) -> Mapping[Path, Mapping[str, str]]:
+        """Other names for some files' sensors, given the heads of all its files in a folder.
+
+        This keeps apart sensors that share a name but measure other things on other devices.
+        """
+        return {}

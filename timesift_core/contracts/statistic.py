@@ -77,9 +77,12 @@ class Statistic(Plugin, Protocol):
 
     Attributes:
         finest: "day" if it reads daily summaries, and so needs bins of whole days.
+        unit: The unit of its thresholds, such as "°C". A sensor in another unit of that kind is
+            converted for it.
     """
 
     finest: Literal["native", "day"] = "native"
+    unit: str | None = None
 
     @abstractmethod
     def reduce(self, bins: Bins) -> Array:

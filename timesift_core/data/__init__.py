@@ -1,5 +1,6 @@
 """Frozen values that every layer shares, and the error types."""
 
+from timesift_core.data.absurd import sensible_range
 from timesift_core.data.alignment import (
     ForeignTable,
     PerUnit,
@@ -107,6 +108,7 @@ __all__ = [
     "refuse_missing_codes",
     "refuse_repeats",
     "select_columns",
+    "sensible_range",
     "suggest",
     "unescape",
     "warn",

@@ -1,0 +1,59 @@
+"""Values that lie so far from a column's others that they are likely codes, not measurements."""
+
+import numpy as np
+
+from timesift_core.data.arrays import Array
+
+_FILL_VALUES = 1e19
+_MOST_CODES = 4
+_FEWEST_VALUES = 8
+_LOWEST_REAL = -90.0
+"""No air is colder, and the codes that loggers use lie below."""
+_SMALLEST_LEAP = 90.0
+_HUGE_LEAP = 1e5
+
+
+def sensible_range(values: Array) -> tuple[float, float]:
+    """The range outside which a value of this column is absurd.
+
+    A few distinct values may lie beyond a gap that dwarfs the spread of the rest. Rain, light and
+    other amounts that are skewed away from zero may have any tail on that side, short of the huge.
+
+    Returns:
+        The lowest and the highest value that can be real.
+
+    Examples:
+        >>> ts.sensible_range(np.array([-127, *range(-5, 20)]))
+        (-5.0, 1e+19)
+    """
+    real = values[np.abs(values) < _FILL_VALUES]
+    if len(real) < _FEWEST_VALUES:
+        return -_FILL_VALUES, _FILL_VALUES
+    distinct = np.unique(real).astype(float)
+    low, high = -_FILL_VALUES, _FILL_VALUES
+    for codes in range(1, min(_MOST_CODES + 1, len(distinct))):
+        # The other end may hold codes too, and must not count as spread.
+        rest = distinct[codes:]
+        bulk = rest[: max(1, len(rest) - _MOST_CODES * (len(rest) > 5 * _MOST_CODES))]
+        gap = rest[0] - distinct[codes - 1]
+        if distinct[codes - 1] < _LOWEST_REAL and _leaps(gap, -bulk[::-1], -real, 0.75):
+            low = float(rest[0])
+    distinct = distinct[distinct >= low]
+    for codes in range(1, min(_MOST_CODES + 1, len(distinct))):
+        rest = distinct[:-codes]
+        gap = distinct[-codes] - rest[-1]
+        if gap > _SMALLEST_LEAP and _leaps(gap, rest, real[real >= low], 5):
+            high = float(rest[-1])
+    return low, high
+
+
+def _leaps(gap: float, rest: Array, values: Array, spreads: float) -> bool:
+    """Whether a gap above the sorted, distinct `rest` of the values is too wide to be real."""
+    inside = values[(rest[0] <= values) & (values <= rest[-1])]
+    if 4 * len(inside) < len(values):
+        return False
+    lowest, middle, highest = np.quantile(inside, [0.01, 0.5, 0.99])
+    is_amount = rest[0] >= 0 and highest - middle >= 2 * (middle - lowest) and 3 * lowest <= highest
+    if is_amount:
+        return bool(gap > _HUGE_LEAP * max(rest[-1], 1))
+    return bool(gap > max(spreads * (rest[-1] - rest[0]), rest[-1] / 2))
