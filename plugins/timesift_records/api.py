@@ -7,6 +7,8 @@ from timesift_records.files.tables import RecordLike, TableLike, read_table
 from timesift_records.matrices.check import RecordCheck
 from timesift_records.matrices.recipe import Recipe
 from timesift_records.reading.rules import RuleOptions, Rules
+from timesift_records.reading.source import Source
+from timesift_records.reading.time_columns import TimeLike
 
 __all__ = [
     "OUTPUT_LIST",
@@ -17,7 +19,9 @@ __all__ = [
     "RuleOptions",
     "Rules",
     "SiftLike",
+    "Source",
     "TableLike",
+    "TimeLike",
     "describe_problems",
     "files_in",
     "mark_as_output",

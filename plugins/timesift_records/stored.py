@@ -11,6 +11,7 @@ from timesift_records.cleaning.problems import Problem
 from timesift_records.matrices.build import Period
 from timesift_records.matrices.recipe import Recipe
 from timesift_records.reading.rules import Rules
+from timesift_records.reading.source import Source
 
 
 def _dump_rules(rules: Rules, saving: Saving) -> dict[str, Any]:
@@ -44,7 +45,8 @@ def _lost_calendar(label: str) -> Callable[[Array], Array]:
 
 CLASSES = [
     Stored("recipe", Recipe),
-    Stored("rules", Rules, _dump_rules),
+    Stored("rules", Rules, _dump_rules, lambda fields: Rules(**{"heeds_files": False, **fields})),
+    Stored("source", Source),
     Stored("period", Period),
     Stored("problem", Problem),
     Stored("grain", Grain, _dump_grain, _load_grain),

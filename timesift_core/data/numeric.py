@@ -1,5 +1,7 @@
 """Reads a column as numbers, however its author wrote them."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
@@ -13,6 +15,8 @@ _MISSING_CODES = (-999, -999.9, -9999, -9999.9, -99999)
 _CODE = r"0\d+|\d{16,}|\d+[eE]\d+"
 _YEAR_AND_PART = r"(19|20)\d\d\.\d\d?"
 _ONE_COMMA_GROUP = r"[+-]?[1-9]\d{0,2},\d{3}"
+_ONE_POINT_GROUP = r"[+-]?[1-9]\d{0,2}\.\d{3}"
+_SPACED_GROUPS = "[+-]?[1-9][0-9]{0,2}([ \u00a0\u202f'\u2019][0-9]{3})+([.,][0-9]+)?"
 _POINT_GROUPS = r"[+-]?[1-9]\d{0,2}(\.\d{3})+,\d+"
 _COMMA_GROUPS = r"[+-]?[1-9]\d{0,2}(,\d{3})+\.\d+"
 
@@ -51,6 +55,7 @@ def parse_numbers(
     if values.dtype.kind in "biuf":
         return values.to_numpy(float, na_value=np.nan), none_bad
     text = values.astype("string[pyarrow]")
+    _refuse_point_groups(text, place(values))
     try:
         return text.astype("float64[pyarrow]").to_numpy(float, na_value=np.nan), none_bad
     except ValueError:
@@ -61,6 +66,22 @@ def parse_numbers(
     numbers = pd.to_numeric(distinct, errors="coerce").to_numpy(float, na_value=np.nan)
     bad = np.isnan(numbers) & ~distinct.isin(_BLANKS).to_numpy()
     return numbers[codes], bad[codes]
+
+
+def _refuse_point_groups(text: Column, where: str) -> None:
+    """1.260 beside 950, and never 1.26 or 1260, may well be a whole number."""
+    if any(
+        "." in each and not re.fullmatch(_ONE_POINT_GROUP, each) for each in text.iloc[:20].dropna()
+    ):
+        return
+    pointed = text[text.str.contains(".", regex=False, na=False)].str.strip()
+    if len(pointed) < 3 or not pointed.str.fullmatch(_ONE_POINT_GROUP).all():
+        return
+    if text.str.fullmatch(r"\s*-?[1-9]\d\d\s*").any() and not text.str.contains(r"\d{4}|,").any():
+        raise TimesiftError(
+            f"{where}: in {pointed.iloc[0]!r} the point may mark decimals or thousands. Save the "
+            "column with no thousands separator."
+        )
 
 
 def numbers_if_such(values: Column) -> Array:
@@ -82,6 +103,9 @@ def _with_decimal_points(text: Column, decimal_comma: bool, where: str) -> Colum
     """Numbers with a leading minus, a decimal point and no thousands marks."""
     text = text.str.strip().str.lower().str.replace("\N{MINUS SIGN}", "-")
     text = text.str.replace(r"^([\d.,]+)-$", r"-\1", regex=True)
+    text = text.mask(
+        text.str.fullmatch(_SPACED_GROUPS), text.str.replace("[^-+.,0-9]", "", regex=True)
+    )
     text = text.mask(text.str.fullmatch(_POINT_GROUPS), text.str.replace(".", ""))
     if text.str.contains(r"\d\.\d").any():
         return text.mask(text.str.fullmatch(_COMMA_GROUPS), text.str.replace(",", ""))
@@ -96,7 +120,7 @@ def _with_decimal_points(text: Column, decimal_comma: bool, where: str) -> Colum
 
 def refuse_missing_codes(values: Array, where: str) -> None:
     """Stop at a -9999 among far milder numbers, which would otherwise be fitted as data."""
-    coded = np.isin(values, _MISSING_CODES)
+    coded = np.isin(values.round(2), _MISSING_CODES)
     if coded.any() and not (values[~coded] < -500).any():
         raise TimesiftError(
             f"{where} holds {values[coded][0]:g}, which looks like a code for a missing value. "

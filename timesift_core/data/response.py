@@ -16,7 +16,7 @@ from timesift_core.data.alignment import (
     refuse_repeats,
 )
 from timesift_core.data.arrays import Array
-from timesift_core.data.columns import Column
+from timesift_core.data.columns import Column, place
 from timesift_core.data.errors import TimesiftError
 from timesift_core.data.ids import id_text
 from timesift_core.data.matrix import as_names
@@ -97,7 +97,26 @@ def _from_table(table: pd.DataFrame, holder: str) -> Response:
     if table.empty:
         raise TimesiftError(f"{holder.capitalize()} is empty.")
     values = np.column_stack([as_numbers(table[name], words=True) for name in table.columns])
+    for name, own in zip(table.columns, values.T):
+        _refuse_dashes_for_zeros(table[name], own)
     return Response(values, [id_text(unit) for unit in table.index.tolist()], variables)
+
+
+def _refuse_dashes_for_zeros(written: Column, values: Array) -> None:
+    """Among counts or presences that have no 0, a dash more likely means none than not surveyed."""
+    blank = np.isnan(values)
+    whole = values[~blank]
+    if not blank.any() or not len(whole) or whole.min() != 1 or (whole % 1).any():
+        return
+    if len(
+        dashes := [
+            each for each in written[blank].dropna() if str(each).strip() in ("-", "--", ".")
+        ]
+    ):
+        raise TimesiftError(
+            f"{place(written)} has {str(dashes[0]).strip()!r} and no 0, so that could mean none, "
+            "or not surveyed. Write 0 for none, and leave the others blank."
+        )
 
 
 def _array_as_table(

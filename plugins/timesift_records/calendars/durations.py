@@ -2,16 +2,16 @@
 
 import datetime
 import re
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from timesift_core.data import TimesiftError
+from timesift_core.data import TimesiftError, counted
 from timesift_records.files.zones import DAY
 
 DurationLike: TypeAlias = str | datetime.timedelta | np.timedelta64
-"""A timedelta, or text such as "10 days". A month is 30 days and a year 365."""
+"""A timedelta, or text such as "10 days". In a grain, a month is 30 days and a year 365."""
 
 _DAYS_IN = {"minute": 1 / 1440, "hour": 1 / 24, "day": 1, "week": 7, "month": 30, "year": 365}
 _DAYS_IN |= {"min": 1 / 1440, "h": 1 / 24, "d": 1, "w": 7}
@@ -29,7 +29,26 @@ def duration(given: DurationLike, what: str = "length") -> int:
     raise TimesiftError(f"The {what} must be a length of time such as '10 days', not {given!r}.")
 
 
-def duration_text(length: int) -> str:
+class Length(NamedTuple):
+    """In microseconds; and in `months`, if it follows the calendar and that is but its mean."""
+
+    micros: int
+    months: int = 0
+
+
+def calendar_length(given: DurationLike, what: str) -> Length:
+    """Whole months and years follow the calendar."""
+    found = re.fullmatch(r"(\d{1,4}) ?(month|year)s?", str(given).strip().lower())
+    micros = duration(given, what)
+    if not found:
+        return Length(micros)
+    months = int(found[1]) * (12 if found[2] == "year" else 1)
+    return Length(round(months * 365.2 / 12) * DAY, months)
+
+
+def duration_text(length: int, months: int = 0) -> str:
+    if months:
+        return counted(months, "month")
     unit = "day" if length % DAY == 0 else "hour"
     count = length / (DAY if unit == "day" else DAY / 24)
     return f"1 {unit}" if count == 1 else f"{count:g} {unit}s"

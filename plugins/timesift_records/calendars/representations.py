@@ -10,7 +10,7 @@ import numpy as np
 
 from timesift_core.contracts import Statistic, setting
 from timesift_core.data import Array, TimesiftError, TimesiftMatrix, as_list, check_choice
-from timesift_records.calendars.durations import duration_text
+from timesift_records.calendars.durations import Length, duration_text
 from timesift_records.calendars.grains import (
     GRAINS,
     MONTHS,
@@ -40,6 +40,9 @@ from timesift_records.cleaning.record import Record
 from timesift_records.files.zones import DAY
 
 AUTO = "auto"
+USUAL = "usual"
+USUAL_GRAINS = {"day": 1, "week": 7, "month": 30, "season": 91}
+"""A run's default grains with their days. Those that are finer than the record are left out."""
 RecurringLike: TypeAlias = bool | Sequence[str] | None
 """True for the whole year, or its part between two days such as ("11-01", "04-30")."""
 
@@ -75,8 +78,8 @@ class Grain:
             if str(self.grain)[:1].isdigit():
                 fixed_step(self.grain)
             else:
-                check_choice("grain", self.grain, (*GRAINS, AUTO))
-        if self.recurring and self.grain != AUTO:
+                check_choice("grain", self.grain, (*GRAINS, AUTO, USUAL))
+        if self.recurring and self.grain not in (AUTO, USUAL):
             self._template()
 
     @property
@@ -92,7 +95,7 @@ class Grain:
         if not has_statistics(x, self.stats):
             return False
         label = _label_in(x.grain, self.stats)
-        if self.grain == AUTO:
+        if self.grain in (AUTO, USUAL):
             return label in GRAINS or x.bin_start is not None
         return label == self.label and self._gives_bins(x)
 
@@ -140,7 +143,12 @@ def _follows(calendar: Calendar, starts: Array, days: Array) -> bool:
 
 @attrs.frozen
 class Lookback:
-    """The `span` that ends `lag` before each target's time; both are in microseconds."""
+    """The `span` that ends `lag` before each target's time; both are in microseconds.
+
+    Attributes:
+        months: If not 0, the span is so many months of the calendar, and `span` about as long.
+            `lag_months` is the same for the lag.
+    """
 
     span: int = setting(DAY, 1)
     lag: int = 0
@@ -149,24 +157,30 @@ class Lookback:
         default="mean", converter=as_statistics, eq=_BY_STATE, hash=False
     )
 
+    months: int = 0
+    lag_months: int = 0
+
     dated = True
 
     def at_finest(self, record: Record) -> "Lookback":
         """The same stretch, in the finest bins that suit the record."""
         whole_days = any(stat.finest == "day" for stat in self.stats)
-        return attrs.evolve(self, bins=finest_bins(record, self.span, whole_days))
+        if self.months and np.nanmax(record.intervals) > 27:
+            return attrs.evolve(self, bins=self.months)
+        return attrs.evolve(self, months=0, bins=finest_bins(record, self.span, whole_days))
 
     @property
     def label(self) -> str:
-        lag = f" lag {duration_text(self.lag)}" if self.lag else ""
+        lag = f" lag {duration_text(self.lag, self.lag_months)}" if self.lag else ""
         bins = f" in {self.bins}" if self.bins > 1 else ""
-        return f"last {duration_text(self.span)}{lag}{bins}"
+        return f"last {duration_text(self.span, self.months)}{lag}{bins}"
 
     def describes(self, x: TimesiftMatrix) -> bool:
         return _label_in(x.grain, self.stats) == self.label and has_statistics(x, self.stats)
 
     def layout(self, record: Record, rows: Rows) -> Layout:
-        return lookback_layout(record, rows, self.span, self.lag, self.bins)
+        span, lag = Length(self.span, self.months), Length(self.lag, self.lag_months)
+        return lookback_layout(record, rows, span, lag, self.bins)
 
 
 @attrs.frozen

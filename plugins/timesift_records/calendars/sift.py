@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import TypedDict, Unpack
 
 from timesift_core.data import as_list
-from timesift_records.calendars.durations import DurationLike, duration
+from timesift_records.calendars.durations import DurationLike, calendar_length
 from timesift_records.calendars.grains import GrainLike
 from timesift_records.calendars.representations import (
     AUTO,
@@ -66,7 +66,8 @@ def grains(
     """Several calendar grains.
 
     Args:
-        names: The grains. "auto", the default, stands for all that give the record two bins.
+        names: The grains. "auto", the default, stands for all that give the record two bins,
+            and "usual" for those of day, week, month and season that are no finer than it.
         stats: The statistics of each bin.
         year_start: The month and day that seasons and years count from.
         options: `partial` and `recurring`, as in `grain_matrix`.
@@ -123,7 +124,7 @@ def lookback(
     """A stretch of time before each target's own.
 
     Args:
-        span: Its length, such as "90 days"; a month is 30 days and a year 365.
+        span: Its length, such as "90 days". Whole months and years follow the calendar.
         lag: How long before the target's time it ends.
         bins: The number of equal parts to cut it into.
         stats: The statistics of each bin.
@@ -133,9 +134,10 @@ def lookback(
 
     Examples:
         >>> ts.lookback("3 months", lag="1 week", bins=9).label
-        'last 90 days lag 7 days in 9'
+        'last 3 months lag 7 days in 9'
     """
-    return Lookback(duration(span, "span"), duration(lag, "lag"), bins, stats)
+    length, before = calendar_length(span, "span"), calendar_length(lag, "lag")
+    return Lookback(length.micros, before.micros, bins, stats, length.months, before.months)
 
 
 def lookbacks(
@@ -152,6 +154,6 @@ def lookbacks(
 
     Examples:
         >>> [each.label for each in ts.lookbacks("1 week", "1 month")]
-        ['last 7 days', 'last 30 days']
+        ['last 7 days', 'last 1 month']
     """
     return tuple(lookback(span, **options) for span in as_list(spans))

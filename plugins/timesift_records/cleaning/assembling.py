@@ -1,6 +1,7 @@
 """Cleans the readings piece by piece, and puts the pieces together as one record."""
 
 import datetime
+from collections import Counter
 from collections.abc import Collection
 
 import attrs
@@ -8,15 +9,20 @@ import numpy as np
 import pandas as pd
 
 from timesift_core.data import (
+    Array,
+    Column,
     TimesiftError,
     as_numbers,
+    check_choice,
     column,
     factorise_ids,
     listed,
     lookalike_hint,
     place,
 )
+from timesift_records.cleaning.absurd_values import absurd_values, sample_of
 from timesift_records.cleaning.grouping import Grouping, grouping_of
+from timesift_records.cleaning.intervals import at_their_starts, hourly_totals
 from timesift_records.cleaning.odd_loggers import slow_and_flat
 from timesift_records.cleaning.problems import Problem
 from timesift_records.cleaning.record import Piece, Record
@@ -24,49 +30,94 @@ from timesift_records.cleaning.series import Series, with_lone_weights
 from timesift_records.cleaning.stray_readings import without_strays
 from timesift_records.cleaning.tidying import Tidier
 from timesift_records.files.tables import RecordLike
-from timesift_records.files.zones import as_zone, binning_zone, written_instants
-from timesift_records.reading.columns import Roles, SensorsLike
+from timesift_records.files.zones import (
+    are_bare_dates,
+    as_zone,
+    binning_zone,
+    from_clock,
+    written_instants,
+)
+from timesift_records.reading.columns import Roles
 from timesift_records.reading.pieces import Clock, Pieces, read_pieces
 from timesift_records.reading.rules import Rules
-from timesift_records.reading.scratch import Scratch
+from timesift_records.reading.shapes import Asked
+
+_MOST_LABELS = 100
 
 
-def read_record(
-    data: RecordLike,
-    id: str | None,
-    time: str | None,
-    value: SensorsLike | None,
-    rules: Rules,
-    wanted: Collection[str] | None = None,
-    dated: bool = False,
-) -> Record:
-    """The cleaned record of the `wanted` units. If `dated`, units need not share a period."""
-    pieces = read_pieces(data, id, time, value, rules, wanted)
-    record, spare = _clean(pieces, rules, wanted)
+def read_record(data: RecordLike, asked: Asked, rules: Rules, dated: bool = False) -> Record:
+    """The cleaned record of the wanted units. If `dated`, units need not share a period."""
+    pieces = read_pieces(data, asked, rules)
+    record, spare = _clean(pieces, asked.wanted)
     for sensor, counts in zip(record.sensors, record.extents.count):
         if not counts.any():
             raise TimesiftError(f"Column {sensor!r} holds no readings. Name the columns that do.")
+    if not pieces.roles.chosen:
+        record = _without_constants(record)
+    samples = [sample_of(record, at) for at in range(len(record.sensors))]
+    typical = dict(zip(record.sensors, map(float, map(np.median, samples))))
+    record = attrs.evolve(
+        record, source=attrs.evolve(record.source, sensors=record.sensors, typical=typical)
+    )
+    passed_over = record.source.passed_over.items()
     problems = (
         *record.in_order(record.problems),
+        *(absurd_values(record, samples) if rules.extremes == "refuse" else ()),
         *(Problem("no plot", name, "no target reads this logger") for name in spare),
-        *(Problem("unused column", "", f"{name!r} is not numeric") for name in pieces.roles.unused),
-        *_without_logger(record, wanted or (), spare),
+        *(
+            Problem("unused column", "", f"{name!r} is not read, as {why}")
+            for name, why in passed_over
+        ),
+        *_without_logger(record, asked.wanted or (), spare),
     )
     record = without_strays(attrs.evolve(record, problems=problems), dated)
+    if rules.events:
+        for name in rules.events:
+            check_choice("sensor in `events`", name, record.sensors)
+        record = hourly_totals(record, rules.events)
     return attrs.evolve(record, problems=(*record.problems, *slow_and_flat(record)))
 
 
-def _clean(
-    pieces: Pieces, rules: Rules, wanted: Collection[str] | None
-) -> tuple[Record, list[str]]:
+def _without_constants(record: Record) -> Record:
+    """A column that never changes within a unit was merged in from a table of plots."""
+    spreads = record.by_unit(lambda series: np.ptp(series.extremes, axis=1), float)
+    varies = np.asarray(((spreads > 0) & (record.extents.count > 0)).any(axis=1))
+    if varies.all() or not varies.any():
+        return record
+    constant = {
+        name: "constant in every unit" for name, own in zip(record.sensors, varies) if not own
+    }
+    source = attrs.evolve(record.source, passed_over=record.source.passed_over | constant)
+    return attrs.evolve(record.with_sensors(np.flatnonzero(varies).tolist()), source=source)
+
+
+def _spelt_as_wanted(ids: Column, names: Array, wanted: Collection[str]) -> Column | None:
+    """The ids in the targets' letter case; None if they are so already."""
+    spellings = Counter(name.casefold() for name in wanted)
+    known = {name.casefold(): name for name in wanted if spellings[name.casefold()] == 1}
+    if all(known.get(name.casefold(), name) == name for name in names):
+        return None
+    codes, names = factorise_ids(ids)
+    return pd.Series(
+        np.array([known.get(name.casefold(), name) for name in names], object)[codes], ids.index
+    )
+
+
+def _clean(pieces: Pieces, wanted: Collection[str] | None) -> tuple[Record, list[str]]:
     """The wanted units' record, and the names of the other loggers."""
-    own = _Assembly(pieces.roles, rules, pieces.clock, pieces.scratch)
-    donors = _Assembly(pieces.roles, rules, pieces.spare_clock, pieces.scratch)
+    rules = pieces.rules
+    own = _Assembly(pieces, pieces.clock)
+    donors = _Assembly(pieces, pieces.spare_clock)
     may_donate = rules.gaps == "fill"
     spare: list[str] = []
     for table in pieces.tables:
         ids = column(table, pieces.roles.id)
         grouping = grouping_of(ids)
+        if wanted and (respelt := _spelt_as_wanted(ids, grouping.names, wanted)) is not None:
+            ids = respelt
+            table = table.copy(deep=False)
+            table[pieces.roles.id] = ids
+            grouping = grouping_of(ids)
         is_wanted = np.array([wanted is None or name in wanted for name in grouping.names])
         if is_wanted.all():
             own.add(table, grouping)
@@ -92,36 +143,57 @@ def _clean(
 class _Assembly:
     """A record in the making. `units` and `series` have an entry for each piece."""
 
-    roles: Roles
-    rules: Rules
+    pieces: Pieces
     clock: Clock
-    scratch: Scratch
     units: list[list[str]] = attrs.Factory(list)
     series: list[list[Series]] = attrs.Factory(list)
     problems: list[Problem] = attrs.Factory(list)
+    codes: set[float] = attrs.Factory(set)
     zone: datetime.tzinfo | None = None
     naive_zone: datetime.tzinfo | None = None
+    read_on: str = "as written"
 
     def add(self, table: pd.DataFrame, grouping: Grouping | None = None) -> None:
-        roles = self.roles
-        rules = self.rules
+        pieces = self.pieces
+        roles = pieces.roles
         grouping = grouping or grouping_of(column(table, roles.id))
+        instants = self._instants(table)
+        units = grouping.names.tolist()
+        ending = np.array([pieces.ends is None or unit in pieces.ends for unit in units])
+
+        def tidied(sensor: str) -> Series:
+            tidier = Tidier(units, str(sensor), self.zone, pieces.rules, self.problems, self.codes)
+            time = grouping.grouped(instants)
+            if sensor in pieces.rules.events:  # two tips within a second are two tips
+                time = time + pd.Series(time).groupby(time).cumcount().to_numpy()
+            value = grouping.grouped(as_numbers(table[sensor]))
+            series = tidier.series(time, value, grouping.start, grouping.stop, pieces.scratch)
+            return at_their_starts(series, ending, pieces.scratch) if ending.any() else series
+
+        known = len(self.problems)
+        self.series.append([tidied(sensor) for sensor in roles.sensors])
+        self.units.append(units)
+        conflicts = sum(
+            each.n for each in self.problems[known:] if each.problem.endswith("duplicates")
+        )
+        if 20 * conflicts > len(table):
+            _refuse_if_told_apart(table, roles)
+
+    def _instants(self, table: pd.DataFrame) -> Array:
+        roles = self.pieces.roles
+        rules = self.pieces.rules
         written = column(table, roles.time)
         times = self.clock.read(written)
         self.zone = binning_zone(times.tz, rules.tz, rules.written_in)
         self.naive_zone = as_zone(rules.written_in) or (None if times.tz is None else self.zone)
+        if self.zone is not None and are_bare_dates(times):
+            self.read_on = str(self.zone)
+            return from_clock(times.to_numpy(), self.zone)
+        self.read_on = str(
+            times.tz or as_zone(rules.written_in) or ("UTC" if rules.tz else "as written")
+        )
         rows = table[[roles.id, *roles.sensors]]
-        instants = written_instants(times, rules.written_in, rows, place(written))
-        units = grouping.names.tolist()
-
-        def tidied(sensor: str) -> Series:
-            tidier = Tidier(units, str(sensor), self.zone, rules, self.problems)
-            time = grouping.grouped(instants)
-            value = grouping.grouped(as_numbers(table[sensor]))
-            return tidier.series(time, value, grouping.start, grouping.stop, self.scratch)
-
-        self.series.append([tidied(sensor) for sensor in roles.sensors])
-        self.units.append(units)
+        return written_instants(times, rules.written_in, rows, place(written))
 
     def has_readings(self) -> bool:
         return any(each.filled.any() for piece in self.series for each in piece)
@@ -129,21 +201,49 @@ class _Assembly:
     def record(self) -> Record:
         units = sorted(unit for own in self.units for unit in own)
         position = {unit: at for at, unit in enumerate(units)}
-        by_sensor = [with_lone_weights(list(parts), self.scratch) for parts in zip(*self.series)]
+        by_sensor = [
+            with_lone_weights(list(parts), self.pieces.scratch) for parts in zip(*self.series)
+        ]
         pieces = [
             Piece(np.array([position[unit] for unit in own]), series)
             for own, series in zip(self.units, zip(*by_sensor))
         ]
         return Record(
             units=tuple(units),
-            sensors=tuple(map(str, self.roles.sensors)),
+            sensors=tuple(map(str, self.pieces.roles.sensors)),
             pieces=pieces,
             zone=self.zone,
             naive_zone=self.naive_zone,
-            rules=self.rules,
-            scratch=self.scratch,
+            rules=self.pieces.rules,
+            scratch=self.pieces.scratch,
             problems=tuple(self.problems),
+            source=attrs.evolve(
+                self.pieces.source,
+                clock=self.read_on,
+                bins=str(self.zone or "as written"),
+                codes=tuple(sorted(self.codes)),
+            ),
+            file_of=self.pieces.file_of,
         )
+
+
+def _refuse_if_told_apart(table: pd.DataFrame, roles: Roles) -> None:
+    """Rows that share a time but differ in a label are of different things, and no duplicates."""
+    keys = [roles.id, roles.time]
+    repeats = table.duplicated(keys).sum()
+    for name in table.columns.drop(keys):
+        is_label = name not in roles.sensors or len(roles.sensors) > 1
+        if (
+            is_label
+            and table[name].nunique() <= _MOST_LABELS
+            and 10 * table.duplicated([*keys, name]).sum() < repeats
+        ):
+            raise TimesiftError(
+                f"Rows share an id and a time, and column {name!r} tells them apart "
+                f"({listed(table[name].dropna().unique(), 4)}). If it names sensors, give "
+                f"sensors_in={name!r}; if it names loggers, make it the id; if it is a part of the "
+                "time, add it to `time`."
+            )
 
 
 def _no_match(targets: list[str], loggers: list[str]) -> TimesiftError:

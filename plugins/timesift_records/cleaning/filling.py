@@ -108,7 +108,7 @@ class _Filler:
         time, value, weight = (
             self.record.scratch.keep(np.concatenate(each)) for each in zip(*parts)
         )
-        return Series(time, value, weight, stop - counts, stop, series.pace)
+        return Series(time, value, weight, stop - counts, stop, series.pace, series.extremes)
 
     def _filled(self, unit: int, own: _Readings) -> _Readings:
         needs = self.needs.of(unit)

@@ -1,7 +1,7 @@
 """A cleaned record: each unit's readings of each sensor, at instants."""
 
 import datetime
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 
 import attrs
@@ -16,6 +16,7 @@ from timesift_records.cleaning.stretches import Stretches
 from timesift_records.files.zones import DAY
 from timesift_records.reading.rules import Rules
 from timesift_records.reading.scratch import Scratch
+from timesift_records.reading.source import Source
 
 
 @attrs.frozen(eq=False)
@@ -53,6 +54,7 @@ class Record:
         naive_zone: The clock that a naive target time is read on; None for UTC.
         scratch: Where a new array of readings is held.
         donors: The loggers that no target reads, where they help to fill the others' gaps.
+        file_of: The export of each logger.
     """
 
     units: tuple[str, ...]
@@ -64,6 +66,8 @@ class Record:
     scratch: Scratch
     problems: tuple[Problem, ...] = ()
     donors: "Record | None" = None
+    source: Source = attrs.Factory(lambda: Source("long", "the table"))
+    file_of: Mapping[str, str] = attrs.Factory(dict)
 
     def by_unit(self, measure: Callable[[Series], Array], dtype: DTypeLike = np.int64) -> Array:
         """[sensor, unit] of a measure that gives a number for each unit of a series."""
@@ -100,6 +104,19 @@ class Record:
     def in_order(self, problems: Iterable[Problem]) -> list[Problem]:
         """Problems by sensor and then by unit, whichever piece they were found in."""
         return sorted(problems, key=lambda each: (self.sensors.index(each.channel), each.unit))
+
+    def with_sensors(self, positions: Sequence[int]) -> "Record":
+        pieces = [
+            Piece(each.units, tuple(each.series[at] for at in positions)) for each in self.pieces
+        ]
+        sensors = tuple(self.sensors[at] for at in positions)
+        problems = tuple(each for each in self.problems if each.channel in ("", *sensors))
+        donors = self.donors and self.donors.with_sensors(positions)
+        return attrs.evolve(self, sensors=sensors, pieces=pieces, problems=problems, donors=donors)
+
+    def with_files(self, problems: Iterable[Problem]) -> list[Problem]:
+        """The problems, each with the export of its logger."""
+        return [attrs.evolve(each, file=self.file_of.get(each.unit, "")) for each in problems]
 
     def clipped(self, opens: int, closes: int) -> "Record":
         """The record without the readings outside a stretch of time."""

@@ -11,13 +11,19 @@ SENTINELS = (*_NINES, 888.88, 8888, 6999, 7999, 32767, 32768, 65535)
 """Each may have either sign."""
 
 
+def is_among(values: Array, codes: Sequence[float]) -> Array:
+    """Compared in single precision, in which -999.9 is not the -999.9 that people type."""
+    with np.errstate(over="ignore"):
+        return np.isin(values.astype(np.float32), np.array(codes, np.float32))
+
+
 def find_sentinels(values: Array, declared: Sequence[float]) -> Array:
     """Positions of the declared codes, and of the usual ones that lie far from real readings.
 
     The distance matters, as 999 is a code among temperatures and a reading among pressures.
     """
-    suspect = np.isin(np.abs(values), SENTINELS)
-    coded = np.isin(values, declared)
+    suspect = is_among(np.abs(values), SENTINELS)
+    coded = is_among(values, declared)
     real = values[~suspect & ~coded & np.isfinite(values)]
     if len(real):
         low, high = real.min(), real.max()

@@ -24,6 +24,7 @@ class Series:
 
     Attributes:
         weight: The logging interval in force at each reading, in days.
+        extremes: [unit, lowest / highest] reading.
     """
 
     _time: Held
@@ -32,6 +33,7 @@ class Series:
     start: Array
     stop: Array
     pace: Pace
+    extremes: Array
 
     @property
     def time(self) -> Array:
@@ -54,7 +56,9 @@ class Series:
         return slice(self.start[unit], self.stop[unit])
 
 
-def weighed(time: Array, value: Array, start: Array, stop: Array, scratch: Scratch) -> Series:
+def weighed(
+    time: Array, value: Array, start: Array, stop: Array, scratch: Scratch, extremes: Array
+) -> Series:
     """A series from sorted readings without blanks or repeats. A lone reading weighs 0 so far."""
     from timesift_records.cleaning import series_kernels
 
@@ -64,7 +68,7 @@ def weighed(time: Array, value: Array, start: Array, stop: Array, scratch: Scrat
         own = slice(start[unit], stop[unit])
         weight[own] = np.median(np.diff(time[own])) / DAY
     held = scratch.keep(time), scratch.keep(value), scratch.keep(weight)
-    return Series(*held, start, stop, Pace(*pace))
+    return Series(*held, start, stop, Pace(*pace), extremes)
 
 
 def with_lone_weights(parts: list[Series], scratch: Scratch) -> list[Series]:

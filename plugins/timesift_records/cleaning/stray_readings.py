@@ -38,6 +38,29 @@ def without_strays(record: Record, dated: bool) -> Record:
     return attrs.evolve(record.clipped(low, high + 1), problems=problems)
 
 
+def within_common_period(record: Record) -> Record:
+    """Without the weeks at either end that under half of the loggers cover.
+
+    Filling those would make up most of the readings from a few loggers.
+    """
+    extents = record.extents
+    read = extents.count.any(axis=0)
+    firsts = np.where(extents.count > 0, extents.first, record.span.last).min(axis=0)[read]
+    lasts = np.where(extents.count > 0, extents.last, record.span.first).max(axis=0)[read]
+    opens, closes = (
+        np.quantile(firsts, 0.5, method="lower"),
+        np.quantile(lasts, 0.5, method="higher"),
+    )
+    opens = int(opens if opens - firsts.min() > _SILENCE else firsts.min())
+    closes = int(closes if lasts.max() - closes > _SILENCE else lasts.max())
+    if (opens, closes) == (firsts.min(), lasts.max()) or opens >= closes:
+        return record
+    detail = "under half of the loggers run for longer, so the record is read"
+    first, last = instant_labels([opens, closes], record.zone)
+    note = Problem("period cut", "", detail, "", first, last)
+    return attrs.evolve(record.clipped(opens, closes + 1), problems=(*record.problems, note))
+
+
 def _period(record: Record, dated: bool) -> tuple[int, int]:
     """The first and last instant at which a reading is no stray."""
     opens, closes = _bodies(record)

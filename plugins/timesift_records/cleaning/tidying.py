@@ -8,7 +8,7 @@ import numpy as np
 
 from timesift_core.data import Array, counted
 from timesift_records.cleaning.problems import Problem
-from timesift_records.cleaning.sentinels import SENTINELS, find_sentinels
+from timesift_records.cleaning.sentinels import SENTINELS, find_sentinels, is_among
 from timesift_records.cleaning.series import Series, weighed
 from timesift_records.files.zones import instant_labels
 from timesift_records.reading.rules import Rules
@@ -17,13 +17,14 @@ from timesift_records.reading.scratch import Scratch, read_only
 
 @attrs.frozen
 class Tidier:
-    """Tidies one sensor of some units, and adds what it finds to `problems`."""
+    """Tidies one sensor of some units, and adds what it finds to `problems` and `codes`."""
 
     units: Sequence[str]
     sensor: str
     zone: datetime.tzinfo | None
     rules: Rules
     problems: list[Problem]
+    codes: set[float]
 
     def series(
         self, time: Array, value: Array, start: Array, stop: Array, scratch: Scratch
@@ -34,7 +35,7 @@ class Tidier:
         unsorted, cluttered, extremes = series_kernels.survey(
             read_only(time), read_only(value), start, stop
         )
-        suspect = np.asarray(np.isin(np.abs(extremes), SENTINELS).any(axis=1))
+        suspect = np.asarray(is_among(np.abs(extremes), SENTINELS).any(axis=1))
         coded = suspect | bool(self.rules.missing)
         untidy = np.flatnonzero(unsorted | cluttered | coded)
         if len(untidy):
@@ -51,7 +52,9 @@ class Tidier:
             if coded[unit]:
                 self._blank_codes(unit, times, values)
             stop[unit] = start[unit] + self._compact(unit, times, values)
-        return weighed(time, value, start, stop, scratch)
+            if coded[unit] and len(kept := value[start[unit] : stop[unit]]):
+                extremes[unit] = kept.min(), kept.max()
+        return weighed(time, value, start, stop, scratch, extremes)
 
     def _blank_codes(self, unit: int, times: Array, values: Array) -> None:
         found = find_sentinels(values, self.rules.missing)
@@ -59,6 +62,7 @@ class Tidier:
             codes = ", ".join(f"{code:g}" for code in np.unique(values[found]))
             detail = f"{counted(len(found), 'reading')} of {codes} taken as missing"
             self._note("sentinel", unit, detail, len(found), *times[found[[0, -1]]])
+            self.codes.update(float(f"{code:.7g}") for code in np.unique(values[found]))
             values[found] = np.nan
 
     def _compact(self, unit: int, times: Array, values: Array) -> int:

@@ -18,10 +18,15 @@ _DATE = (
     r"[-./, ]+(?P<last>\d{1,4})\.?"
     r"(?:[t, ]+(?P<hour>\d{1,2})(?:[:.](?P<minute>\d\d))?(?:[:.](?P<second>\d\d(?:\.\d+)?))?)?"
     r" *(?P<half>[ap])?(?:\.?m\.?)?"
-    r" *(?P<utc>z|utc|gmt)? *(?:(?P<hours>[+-]\d\d?):?(?P<minutes>\d\d)?)?(?: \(.*\))?$"
+    r" *(?P<utc>z|utc|gmt)? *(?:(?P<hours>[+-]\d\d?):?(?P<minutes>\d\d)?)?(?P<remark> \(.*\))?$"
 )
 _ISO = re.compile(r"\d{4}[-./]\d\d[-./]\d\d([ T][\d:.]+)?")
 _COMPACT = r"^(\d{4})(\d\d)(\d\d)(?:t?(\d\d)(\d\d)(\d\d)?)?(z?)$"
+_MONTHS_ALONE = {
+    r"^(\d{4})[-/](\d\d?)$": r"\1-\2-01",
+    r"^(1[89]\d\d|20\d\d)(0[1-9]|1[0-2])$": r"\1-\2-01",
+    r"^(\d\d?|[a-z]{3,9})[-/ ](\d{4})$": r"\2-\1-01",
+}
 _TIME_OF_DAY = r"\d?\d:\d\d(?::\d\d(?:\.\d+)?)?"
 _Refuse = Callable[[Array, str], TimesiftError]
 """Makes the error for the first row whose spelling is marked, given what is wrong with it."""
@@ -103,6 +108,8 @@ def _plain_text(spellings: Column) -> Column:
         spellings = spellings.astype("int64")
     text = spellings.astype("string[pyarrow]").str.strip().str.lower()
     text = text.str.replace("[\u00a0\u202f]", " ", regex=True)
+    for month_alone, with_day in _MONTHS_ALONE.items():
+        text = text.str.replace(month_alone, with_day, regex=True)
     text = text.str.replace(_COMPACT, r"\1-\2-\3 \4:\5:\6\7", regex=True)
     return text.str.replace(r" ?:+(z?)$", r"\1", regex=True)
 
@@ -117,8 +124,8 @@ def _parse(
     if found.null_count:
         raise refuse(
             np.asarray(found.is_null()),
-            "is not a date. Write dates like 2021-09-30 14:00. A bare number is never read as "
-            "seconds since 1970 or as a spreadsheet's day count; format the column as dates.",
+            "is not a date. Write dates like 2021-09-30 14:00. For seconds since 1970 give "
+            "epoch='s'; a spreadsheet's day count must be formatted as dates.",
         )
     parts = {field.name: pc.struct_field(found, field.name).to_pandas() for field in found.type}
     readings = _days_by_order(parts, date_order)
@@ -129,6 +136,8 @@ def _parse(
     zoned = ((parts["utc"] != "") | (parts["hours"] != "")).to_numpy()
     if zoned.any() and not zoned.all():
         raise refuse(~zoned, "has no UTC offset, though other rows do. Write them all one way.")
+    if (named := (parts["remark"] != "").to_numpy() & ~zoned).any():
+        raise refuse(named, "may name its clock in words. Take those out, and give written_in.")
     sign = np.where(parts["hours"].str.startswith("-"), -1, 1)
     offset = 3600 * _number(parts["hours"]) + 60 * sign * _number(parts["minutes"])
     times = pd.DatetimeIndex(days + np.round((seconds - offset) * 1e6).astype("m8[us]"))
@@ -186,8 +195,14 @@ def _refuse_mixed_spellings(
     fits_mdy = ~np.isnat(readings["mdy"])
     ambiguous = fits_dmy & fits_mdy & (readings["dmy"] != readings["mdy"])
     telling = fits_dmy != fits_mdy
+    # A spreadsheet makes dates of the entries that fit its own order, and leaves the rest as text.
+    year_first = parts["first"].str.len().to_numpy(int) > 2
+    could_be_turned = _number(parts["last"]) <= 12
+    turned = year_first & (_number(parts["middle"]) != _number(parts["last"]))
+    if could_be_turned[year_first].all() and turned.any() and telling[~year_first].any():
+        ambiguous |= turned
     has_century = parts["last"].str.len().to_numpy(int) > 2
-    spelling = 2 * pd.factorize(parts["mark"])[0] + has_century
+    spelling = 4 * pd.factorize(parts["mark"])[0] + 2 * year_first + has_century
     unsettled = ambiguous & ~np.isin(spelling, spelling[telling])
     if unsettled.any() and np.ptp(spelling[ambiguous | telling]) > 0:
         raise refuse(

@@ -4,7 +4,6 @@ import codecs
 import csv
 import gzip
 import io
-from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -13,32 +12,42 @@ import attrs
 import pandas as pd
 
 from timesift_core.data import TimesiftError
-from timesift_records.files.headers import column_names, header_row, without_blanks
+from timesift_records.files.headers import (
+    Rows,
+    TableOptions,
+    column_names,
+    position_of,
+    top_of,
+    usual_width,
+    without_blanks,
+)
 
 MAX_EXPANSION = 200
 """A compressed file may grow this many times, once past `FREE_EXPANSION` bytes."""
 FREE_EXPANSION = 64 << 20
 _HEAD_BYTES = 1 << 20
+_HEAD_LINES = 200
 _BLOCK_BYTES = 1 << 24
 
 
 @attrs.frozen
 class _Dialect:
-    """How a file is laid out. `top_lines` counts the lines up to the header's end."""
+    """How a file is laid out.
+
+    Attributes:
+        top_lines: The lines above the data.
+        ragged: Whether rows leave out their last, empty fields.
+        spare: Names of fields beyond the header's, which must be empty.
+        facts: What the rows above the data state.
+    """
 
     separator: str
     top_lines: int
     names: list[str]
     quoted: bool
-
-
-@attrs.frozen
-class _Split:
-    """A file's first rows under one separator: those of the usual width, by line number."""
-
-    separator: str
-    width: int
-    rows: dict[int, list[str]]
+    ragged: bool
+    spare: list[str]
+    facts: dict[str, Any]
 
 
 class _Unzipped(gzip.GzipFile):
@@ -55,12 +64,50 @@ class _Unzipped(gzip.GzipFile):
         return block
 
 
-def delimited_batches(path: Path, encoding: str) -> Iterator[pd.DataFrame]:
-    with _Unzipped(path) if path.suffix.lower() == ".gz" else path.open("rb") as stream:
+def delimited_batches(path: Path, options: TableOptions, zipped: bool) -> Iterator[pd.DataFrame]:
+    encoding = options.encoding
+    with _Unzipped(path) if zipped else path.open("rb") as stream:
         head = codecs.getincrementaldecoder(encoding)().decode(stream.read(_HEAD_BYTES))
-        dialect = _dialect(head.removeprefix("\ufeff"), path)
+        dialect = _dialect(head.removeprefix("\ufeff"), path, options.header_row)
         stream.seek(0)
-        yield from _batches(stream, dialect, encoding, path)
+        read = _ragged_batches if dialect.ragged else _batches
+        for batch in read(stream, dialect, encoding, path):
+            if dialect.spare:
+                batch = _without_spare(batch, dialect, path)
+            batch.attrs.update(dialect.facts)
+            yield batch
+
+
+def _without_spare(batch: pd.DataFrame, dialect: _Dialect, path: Path) -> pd.DataFrame:
+    surplus = batch[batch[dialect.spare].notna().any(axis=1)]
+    if len(surplus):
+        line = dialect.separator.join(surplus.iloc[0].fillna(""))
+        raise _misfit(line, len(dialect.names) - len(dialect.spare), dialect, path)
+    return batch.drop(columns=dialect.spare)
+
+
+def _misfit(line: str, fields: int, dialect: _Dialect, path: Path) -> TimesiftError:
+    return TimesiftError(
+        f"{path.name}: the line {line[:80]!r} does not have the header's {fields} fields separated "
+        f"by {dialect.separator!r}. Mend or delete that line."
+    )
+
+
+def _ragged_batches(
+    stream: Any, dialect: _Dialect, encoding: str, path: Path
+) -> Iterator[pd.DataFrame]:
+    """pandas fills short rows up, which Arrow cannot."""
+    options: dict[str, Any] = {"keep_default_na": False, "na_values": [""], "index_col": False}
+    for batch in pd.read_csv(
+        io.TextIOWrapper(stream, encoding),
+        sep=dialect.separator,
+        skiprows=dialect.top_lines,
+        names=dialect.names,
+        dtype="string[pyarrow]",
+        chunksize=_BLOCK_BYTES // 32,
+        **options,
+    ):
+        yield without_blanks(batch)
 
 
 def _batches(
@@ -97,32 +144,51 @@ def _batches(
             yield without_blanks(batch.to_pandas())
     except pa.ArrowInvalid as error:
         if misfits:
-            raise TimesiftError(
-                f"{path.name}: the line {misfits[0][:80]!r} does not have the header's "
-                f"{len(dialect.names)} fields separated by {dialect.separator!r}. "
-                "Mend or delete that line."
-            ) from None
+            raise _misfit(misfits[0], len(dialect.names), dialect, path) from None
         if "Empty CSV" not in str(error):
             raise
 
 
-def _dialect(head: str, path: Path) -> _Dialect:
-    """The separator is the one under which most rows have the same number of fields."""
-    lines = io.StringIO(head, newline=None).readlines()[:200]
-    splits = [split for separator in "\t;|," if (split := _split(lines, separator))]
+def _dialect(head: str, path: Path, header_row: int | None) -> _Dialect:
+    """The separator is the one under which most rows have about the same number of fields."""
+    lines = io.StringIO(head, newline=None).readlines()[: _HEAD_LINES + (header_row or 0)]
+    splits = {separator: split for separator in "\t;|," if (split := _split(lines, separator))}
     if not splits:
         raise TimesiftError(f"{path.name} is empty.")
-    best = max(splits, key=lambda split: (split.width > 1, len(split.rows)))
-    line = list(best.rows)[header_row(list(best.rows.values()))]
-    return _Dialect(best.separator, line, column_names(best.rows[line], path), '"' in head)
+    separator = max(splits, key=lambda each: _regularity(list(splits[each].values())))
+    numbers, rows = map(list, zip(*splits[separator].items()))
+    top = top_of(rows, position_of(header_row, numbers, path))
+    header, data = rows[top.header], rows[top.last + 1 :]
+    if data and _have_row_names(data, len(header), lines[numbers[top.last + 1] - 1]):
+        header = ["", *header]
+    names = column_names(header, path)
+    # One short row has more likely lost a field, or been cut off.
+    ragged = sum(len(row) < len(header) for row in data[:-1]) > 1
+    widest = max(map(len, data), default=0) if ragged else usual_width(data or [header])
+    spare = [f"(field {at + 1})" for at in range(len(header), max(widest, len(header) + ragged))]
+    ragged = ragged or (bool(spare) and len(set(map(len, data[:-1]))) > 1)
+    facts = top.facts(rows, names, numbers[top.header])
+    return _Dialect(separator, numbers[top.last], names + spare, '"' in head, ragged, spare, facts)
 
 
-def _split(lines: list[str], separator: str) -> _Split | None:
+def _regularity(rows: Rows) -> tuple[bool, int]:
+    """Decimal commas split the data as evenly as its separator does, but not the header."""
+    width = usual_width(rows)
+    return width > 1, sum(len(row) >= max(2, width - 1) for row in rows) + sum(
+        len(row) >= width for row in rows
+    )
+
+
+def _have_row_names(data: Rows, named: int, first_line: str) -> bool:
+    """R's write.table gives them no heading, and quotes them unless told not to."""
+    labels = [row[0] for row in data[:-1] or data]
+    one_more = usual_width(data) == named + 1 and any(row[-1].strip() for row in data)
+    counting = labels == [str(at + 1) for at in range(len(labels))]
+    return one_more and len(set(labels)) == len(labels) and (counting or first_line.startswith('"'))
+
+
+def _split(lines: list[str], separator: str) -> dict[int, list[str]]:
+    """The rows that are not empty, by the number of their last line."""
     reader = csv.reader(lines, delimiter=separator)
     numbered = ((reader.line_num, row) for row in reader)
-    rows = {line: row for line, row in numbered if "".join(row).strip()}
-    if not rows:
-        return None
-    # Counted from the bottom, so that a tie goes to the data and not to a title.
-    ((width, _),) = Counter(map(len, reversed(rows.values()))).most_common(1)
-    return _Split(separator, width, {line: row for line, row in rows.items() if len(row) == width})
+    return {line: row for line, row in numbered if "".join(row).strip()}

@@ -3,119 +3,187 @@
 import csv
 import datetime
 import os
-from collections import deque
+import re
+from collections import Counter, deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import NamedTuple
 
 import pandas as pd
 
 from timesift_core.contracts import NoReadings, Reader
 from timesift_core.data import (
-    Column,
     PluginError,
     TimesiftError,
-    as_ids,
-    column,
     counted,
-    has_column,
-    id_text,
     listed,
     warn,
 )
 from timesift_core.registry import all_readers
 from timesift_core.storage import PathLike
+from timesift_records.files.clocks import unknown_clock, zone_named
 from timesift_records.files.faults import is_machine_fault
 from timesift_records.files.folders import files_in
-from timesift_records.files.tables import TableLike, read_table
+from timesift_records.files.plot_tables import PlotsLike, plot_names
 from timesift_records.files.zones import ZoneLike, as_zone, written_instants
 
-PlotsLike: TypeAlias = Mapping[Any, Any] | TableLike
-"""Plot by serial: a mapping, or a table with `serial` and one more column."""
-
 MAX_EXPORT_BYTES = 1 << 30
+_TIMED_ROW = r"(?m)^.{0,40}\d[-./]\d\d?[-./]\d+[ T,;]+\d\d?:\d\d.*\d"
+_ROWS_OF_READINGS = 12
+_HANDOVER = pd.Timedelta(hours=24)
 _WORKERS = min(8, os.cpu_count() or 1)
 _UTC_TIMES = pd.DatetimeTZDtype("us", "UTC")
 _PARSING_ERRORS = (ValueError, LookupError, OverflowError, EOFError, StopIteration, csv.Error)
 
 
-def match_readers(files: Sequence[Path]) -> dict[Path, Reader]:
-    """The reader of each file that has one."""
+class Matched(NamedTuple):
+    """The `readers` of the files that have one, and the `heads` of all."""
+
+    readers: dict[Path, Reader]
+    heads: dict[Path, str]
+
+
+def match_readers(files: Sequence[Path]) -> Matched:
     readers = all_readers()
-    matched = {}
+    matched = Matched({}, {})
     for path in files:
         try:
             with path.open(encoding="utf-8-sig", errors="replace") as file:
-                head = file.read(8192)
+                head = matched.heads[path] = file.read(8192)
         except OSError as error:
             raise TimesiftError(f"Cannot read {str(path)!r}: {error.strerror}.") from error
         if reader := next((each for each in readers if each.recognises(path, head)), None):
-            matched[path] = reader
+            matched.readers[path] = reader
     return matched
 
 
-def plot_names(plots: PlotsLike | None) -> dict[str, str]:
-    """Plot by serial, from a mapping, or a table with `serial` and one more column."""
-    if plots is None or (isinstance(plots, Mapping) and "serial" not in plots):
-        return {id_text(serial): id_text(plot) for serial, plot in (plots or {}).items()}
-    table = read_table(plots)
-    serials = column(table, "serial")
-    others = [name for name in table.columns if name != serials.name]
-    usual = "id" if has_column(table, "id") else "plot"
-    name = others[0] if len(others) == 1 else usual
-    pairs: Column = pd.Series(as_ids(column(table, name)), as_ids(serials))
-    if (spread := pairs.groupby(level=0).nunique()).max() > 1:
+def _pass_over_others(matched: Matched) -> None:
+    """Notes and tables of plots may lie among the exports; readings that would be lost may not."""
+    others = [path for path in matched.heads if path not in matched.readers]
+    if lost := [
+        path.name
+        for path in others
+        if len(re.findall(_TIMED_ROW, matched.heads[path])) >= _ROWS_OF_READINGS
+    ]:
         raise TimesiftError(
-            f"Serial {spread.idxmax()!r} is mapped to more than one plot. Keep one."
+            f"No reader recognises {listed(lost)}, which seem to hold readings, among exports that "
+            "are known. Export them again as the others were, or move them out of the folder."
         )
-    return dict(zip(pairs.index, pairs))
+    if others:
+        names = listed(path.name for path in others)
+        warn(f"No reader recognises {counted(len(others), 'file')}, left out: {names}.")
+
+
+def _renames(matched: Matched) -> dict[Path, Mapping[str, str]]:
+    renames: dict[Path, Mapping[str, str]] = {}
+    for reader in {each.name: each for each in matched.readers.values()}.values():
+        own = {
+            path: matched.heads[path] for path, each in matched.readers.items() if each is reader
+        }
+        renames.update(reader.renames(own))
+    return renames
 
 
 def logger_frames(
-    files: Sequence[Path],
-    matched: Mapping[Path, Reader],
-    plots: PlotsLike | None,
+    matched: Matched,
+    names: Mapping[str, str],
     date_order: str | None,
     written_in: ZoneLike | None,
 ) -> Iterator[pd.DataFrame]:
-    """A frame per export, read a few at a time, with times all in UTC or all as written."""
-    names = plot_names(plots)
+    """A frame per export, read a few at a time, with times all in UTC or all as written.
+
+    Args:
+        names: Plot by serial.
+    """
     zone = as_zone(written_in)
-    if passed := [path.name for path in files if path not in matched]:
-        warn(f"No reader recognises {counted(len(passed), 'file')}, left out: {listed(passed)}.")
+    _pass_over_others(matched)
+    renames = _renames(matched)
 
     def read(path: Path) -> pd.DataFrame | None:
         try:
-            frame = _read_export(path, matched[path], date_order)
+            frame = _read_export(path, matched.readers[path], date_order)
         except NoReadings:
             return None
-        if frame["time"].dtype != _UTC_TIMES:
-            frame["time"] = _in_utc(frame, zone, path)
-        if names:
-            serials = frame["id"].unique()
-            frame["id"] = frame["id"].replace(
-                {each: names[each] for each in serials if each in names}
-            )
+        stated, frame.attrs = dict(frame.attrs), {}
+        if new := renames.get(path):
+            frame = frame.rename(columns=new)
+            stated["units"] = {
+                new.get(name, name): unit for name, unit in stated.get("units", {}).items()
+            }
+        words = stated.pop("clock", "")
+        stated["zone"] = frame["time"].dt.tz or zone or (zone_named(words) if words else None)
+        if stated["zone"] is None:
+            stated["clock"] = words
+        elif frame["time"].dtype != _UTC_TIMES:
+            frame["time"] = _in_utc(frame, stated["zone"], path)
+        serials = list(map(str, frame["id"].unique()))
+        if own := {each: names[each] for each in serials if each in names}:
+            stated["spans"] = _spans(frame, own) if shared.intersection(own.values()) else []
+            frame["id"] = frame["id"].replace(own)
+        loggers = [names.get(each, each) for each in serials]
+        frame.attrs = {**stated, "file": path.name, "path": path.as_posix(), "loggers": loggers}
         return frame
 
+    shared = {plot for plot, count in Counter(names.values()).items() if count > 1}
     empty = []
     by_clock = {}
-    for path, frame in zip(matched, _read_ahead(read, list(matched))):
+    spans: list[_Span] = []
+    for path, frame in zip(matched.readers, _read_ahead(read, list(matched.readers))):
         if frame is None:
             empty.append(path.name)
             continue
-        by_clock["naive" if frame["time"].dt.tz is None else "zoned"] = path.name
+        by_clock["zoned" if frame.attrs["zone"] else "naive"] = path.name
         if len(by_clock) > 1:
             raise TimesiftError(
                 f"{by_clock['naive']} gives no UTC offset, while {by_clock['zoned']} does. Say "
                 "which clock it was written on, such as written_in='Europe/Vienna'."
             )
+        for span in frame.attrs.pop("spans", ()):
+            _refuse_overlap(span, spans)
+            spans.append(span)
         yield frame
     if not by_clock:
         raise NoReadings(f"There are no readings in {listed(empty)}: the export is empty.")
     if empty:
         warn(f"There are no readings in {listed(empty)}, left out.")
+
+
+class _Span(NamedTuple):
+    """When a logger read some sensors for a plot."""
+
+    serial: str
+    plot: str
+    sensors: set[str]
+    first: pd.Timestamp
+    last: pd.Timestamp
+
+
+def _spans(frame: pd.DataFrame, plots: Mapping[str, str]) -> list[_Span]:
+    spans = []
+    for serial, plot in plots.items():
+        own = frame[frame["id"] == serial]
+        sensors = {name for name in own.columns[2:] if own[name].notna().any()}
+        spans.append(_Span(serial, plot, sensors, own["time"].min(), own["time"].max()))
+    return spans
+
+
+def _refuse_overlap(span: _Span, earlier: Sequence[_Span]) -> None:
+    """A logger may follow another in a plot, but two at once would be mixed into one series."""
+    for other in earlier:
+        first, last = max(span.first, other.first), min(span.last, other.last)
+        both = span.sensors & other.sensors
+        if (
+            other.plot == span.plot
+            and other.serial != span.serial
+            and both
+            and last - first > _HANDOVER
+        ):
+            raise TimesiftError(
+                f"Loggers {other.serial} and {span.serial} both read {listed(sorted(both))} for "
+                f"plot {span.plot!r} from {first:%Y-%m-%d} to {last:%Y-%m-%d}. Give each a plot of "
+                "its own in `plots`, or cut each export to its time in that plot."
+            )
 
 
 def _read_ahead(
@@ -152,13 +220,8 @@ def _read_export(path: Path, reader: Reader, date_order: str | None) -> pd.DataF
         ) from error
 
 
-def _in_utc(frame: pd.DataFrame, zone: datetime.tzinfo | None, path: Path) -> pd.DatetimeIndex:
-    """An export's times in UTC, or as written if neither it nor the user gives a zone."""
+def _in_utc(frame: pd.DataFrame, zone: datetime.tzinfo, path: Path) -> pd.DatetimeIndex:
     times = pd.DatetimeIndex(frame["time"])
-    if times.tz is not None:
-        return times.tz_convert("UTC")
-    if zone is None:
-        return times
     instants = written_instants(times, zone, frame.drop(columns="time"), path.name)
     return pd.DatetimeIndex(instants.view("M8[us]"), tz="UTC")
 
@@ -190,14 +253,25 @@ def read_loggers(
         [['ridge', Timestamp('2021-06-01 12:00:00+0000', tz='UTC'), 11.5]]
     """
     files = files_in(path)
-    if not (matched := match_readers(files)):
+    if not (matched := match_readers(files)).readers:
         raise TimesiftError(
             f"No reader recognises {listed(each.name for each in files)}; there are readers for "
             f"{listed(each.name for each in all_readers())}. Give a plain table, long or wide, "
             "straight to grain_matrix, check_records or timesift, with `time` and `id` set."
         )
-    table = pd.concat(
-        logger_frames(files, matched, plots, date_order, written_in), ignore_index=True
-    )
+    frames = list(logger_frames(matched, plot_names(plots), date_order, written_in))
+    units = {name: unit for each in frames for name, unit in each.attrs.get("units", {}).items()}
+    clocks = {each.attrs["clock"]: each.attrs["file"] for each in frames if each.attrs.get("clock")}
+    if len(clocks) > 1:
+        raise unknown_clock(*clocks.popitem())
+    ends = {name for each in frames for name in each.attrs.get("ends", ())}
+    loggers = [name for each in frames if each.attrs.get("ends") for name in each.attrs["loggers"]]
+    table = pd.concat(frames, ignore_index=True)
+    table.attrs = {
+        "units": units,
+        "clock": next(iter(clocks), ""),
+        "ends": sorted(ends),
+        "loggers": loggers,
+    }
     # A logger model that lacks a sensor still writes its column.
     return table.drop(columns=[name for name in table.columns[2:] if table[name].isna().all()])

@@ -13,6 +13,7 @@ from timesift_core.data import (
     ForeignTable,
     TimesiftError,
     as_pandas,
+    check_choice,
     escape,
     is_unindexed,
     is_xarray,
@@ -21,7 +22,13 @@ from timesift_core.data import (
 from timesift_core.storage import PathLike, write_text
 from timesift_records.files.delimited import delimited_batches
 from timesift_records.files.faults import is_machine_fault
-from timesift_records.files.headers import column_names, header_row, without_blanks
+from timesift_records.files.headers import (
+    TableOptions,
+    column_names,
+    position_of,
+    top_of,
+    without_blanks,
+)
 
 TableLike: TypeAlias = pd.DataFrame | ForeignTable | Mapping[str, Any] | PathLike
 """A table of pandas, polars, Arrow or xarray, its columns by name, or its file."""
@@ -32,13 +39,20 @@ MAX_ROWS = 2_000_000_000
 MAX_SHEET_BYTES = 1 << 30
 
 
-def read_table(source: TableLike, encoding: str = "utf-8") -> pd.DataFrame:
+def read_table(
+    source: TableLike,
+    encoding: str = "utf-8",
+    sheet: str | None = None,
+    header_row: int | None = None,
+) -> pd.DataFrame:
     """Read a table. The separator is found, and titles and empty rows are passed over.
 
     Args:
         source: A file of CSV or TSV, either gzipped, Parquet or xlsx; a mapping of columns; or a
             polars, Arrow or xarray object.
         encoding: The encoding of a text file.
+        sheet: The name of a workbook's sheet, where several hold a table.
+        header_row: The header's row, from 1, where it is not found.
 
     Returns:
         The table. A text file's columns are text, so that ids keep their zeros.
@@ -58,7 +72,7 @@ def read_table(source: TableLike, encoding: str = "utf-8") -> pd.DataFrame:
         return pd.DataFrame(dict(source))
     if not isinstance(source, str | os.PathLike):
         raise TimesiftError(f"Expected a DataFrame or a file's path, not {type(source).__name__}.")
-    batches = list(read_batches(Path(source), encoding))
+    batches = list(read_batches(Path(source), TableOptions(encoding, sheet, header_row)))
     return batches[0] if len(batches) == 1 else pd.concat(batches)
 
 
@@ -71,24 +85,38 @@ def _long_table(cube: Any) -> pd.DataFrame:
     timed = any(each.dtype.kind == "M" and each.ndim for each in dataset.indexes.values())
     others = [name for name in dataset.coords if name not in dataset.dims]
     numeric = [name for name in others if timed and dataset[name].dtype.kind == "f"]
-    return table.drop(columns=[*unlabelled, *numeric])
+    table = table.drop(columns=[*unlabelled, *numeric])
+    table.attrs["units"] = {
+        name: str(each.attrs["units"]) for name, each in dataset.items() if "units" in each.attrs
+    }
+    return table
 
 
-def read_batches(path: Path, encoding: str = "utf-8") -> Iterator[pd.DataFrame]:
+def read_batches(path: Path, options: TableOptions) -> Iterator[pd.DataFrame]:
     """A file as consecutive frames that remember its name and number their rows on."""
     if not path.is_file():
         raise TimesiftError(f"There is no file {str(path)!r}.")
-    readers = {".parquet": _parquet, ".pq": _parquet, ".xlsx": _sheet, ".xls": _sheet}
-    reader = readers.get(path.suffix.lower())
     rows = 0
     with _explained(path):
-        for frame in reader(path) if reader else delimited_batches(path, encoding):
+        for frame in _frames(path, options):
             frame.index = pd.RangeIndex(rows, rows + len(frame))
-            frame.attrs["file"] = path.name
+            stem = Path(path.stem).stem if path.suffix.lower() == ".gz" else path.stem
+            frame.attrs.update(file=path.name, path=path.as_posix(), stem=stem)
             rows += len(frame)
             yield frame
     if not rows:
         raise TimesiftError(f"{path.name} has no rows below its header.")
+
+
+def _frames(path: Path, options: TableOptions) -> Iterator[pd.DataFrame]:
+    """The first bytes tell the format, whatever the file is called."""
+    with path.open("rb") as file:
+        magic = file.read(4)
+    if magic == b"PAR1":
+        return _parquet(path)
+    if magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
+        return _sheet(path, options)
+    return delimited_batches(path, options, zipped=magic.startswith(b"\x1f\x8b"))
 
 
 @contextmanager
@@ -119,25 +147,41 @@ def _parquet(path: Path) -> Iterator[pd.DataFrame]:
         yield frame if frame.index.names == [None] else frame.reset_index()
 
 
-def _sheet(path: Path) -> Iterator[pd.DataFrame]:
+def _sheet(path: Path, options: TableOptions) -> Iterator[pd.DataFrame]:
     if zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as archive:
             if sum(member.file_size for member in archive.infolist()) > MAX_SHEET_BYTES:
                 raise TimesiftError(f"{path.name} unpacks to over 1 GiB, the limit. Save as CSV.")
-    sheets = pd.read_excel(
-        path, sheet_name=None, header=None, dtype=object, engine="calamine", na_filter=False
-    )
-    filled = {name: sheet for name, sheet in sheets.items() if sheet.size}
-    tables = {name: sheet for name, sheet in filled.items() if sheet.shape[1] > 1} or filled
+    with path.open("rb") as file:
+        sheets = pd.read_excel(
+            file, sheet_name=None, header=None, dtype=object, engine="calamine", na_filter=False
+        )
+    cells = _one_sheet(sheets, options.sheet, path)
+    text = cells.head(200 + (options.header_row or 0)).astype(str).to_numpy().tolist()
+    numbers = [number for number, row in enumerate(text, 1) if "".join(row).strip()]
+    rows = [text[number - 1] for number in numbers]
+    top = top_of(rows, position_of(options.header_row, numbers, path))
+    names = column_names(list(cells.iloc[numbers[top.header] - 1]), path)
+    frame = cells.iloc[numbers[top.last] :].set_axis(names, axis=1)
+    frame = without_blanks(frame.mask(frame.eq("")))
+    frame.attrs.update(top.facts(rows, names, numbers[top.header]))
+    yield frame
+
+
+def _one_sheet(sheets: dict[Any, pd.DataFrame], name: str | None, path: Path) -> pd.DataFrame:
+    filled = {str(own): sheet for own, sheet in sheets.items() if sheet.size}
+    if name is not None:
+        alike = {own.casefold(): own for own in filled}.get(name.casefold(), name)
+        check_choice(f"sheet of {path.name}", alike, filled)
+        return filled[alike]
+    tables = {own: sheet for own, sheet in filled.items() if sheet.shape[1] > 1} or filled
     if len(tables) != 1:
         raise TimesiftError(
             f"{path.name} must hold one sheet with a table, and holds {len(tables)} "
-            f"({listed(tables)}). Save the one you mean as a file of its own."
+            f"({listed(tables)}). Name that of the readings, as in sheet='Data'; save any other "
+            "as a file of its own."
         )
-    (cells,) = tables.values()
-    top = header_row(cells.head(200).astype(str).to_numpy().tolist())
-    frame = cells.iloc[top + 1 :].set_axis(column_names(list(cells.iloc[top]), path), axis=1)
-    yield without_blanks(frame.mask(frame.eq("")))
+    return next(iter(tables.values()))
 
 
 def write_table(table: pd.DataFrame, file: PathLike) -> None:

@@ -99,6 +99,12 @@ def instant_labels(instants: ArrayLike, zone: datetime.tzinfo | None) -> list[st
     ]
 
 
+def are_bare_dates(times: pd.DatetimeIndex) -> bool:
+    """Whether they are naive and all at midnight. Such a time means its day, on any clock."""
+    instants = to_instants(times)
+    return times.tz is None and not (instants[:50] % DAY).any() and not (instants % DAY).any()
+
+
 def written_instants(
     times: pd.DatetimeIndex, written_in: ZoneLike | None, rows: pd.DataFrame, where: str
 ) -> Array:

@@ -10,6 +10,8 @@ from timesift_records.calendars.grains import grains_from
 from timesift_records.calendars.layout import Rows
 from timesift_records.calendars.representations import (
     AUTO,
+    USUAL,
+    USUAL_GRAINS,
     Grain,
     Multigrain,
     Representation,
@@ -17,6 +19,7 @@ from timesift_records.calendars.representations import (
 )
 from timesift_records.cleaning.problems import Problem
 from timesift_records.cleaning.record import Record
+from timesift_records.cleaning.stray_readings import within_common_period
 from timesift_records.matrices.gaps import settle_gaps
 from timesift_records.matrices.reduce import Plan
 
@@ -50,9 +53,13 @@ def expand(representation: Representation, record: Record, rows: Rows) -> list[R
 
 
 def _supported(asked: Grain, record: Record, rows: Rows) -> list[Grain]:
-    if asked.grain != AUTO:
+    if asked.grain not in (AUTO, USUAL):
         return [asked]
     interval = np.nanmax(record.intervals)
+    if asked.grain == USUAL:
+        usual = np.nanmax(np.nanmedian(record.intervals, axis=1))
+        names = [name for name, days in USUAL_GRAINS.items() if days > 0.9 * usual] or ["year"]
+        return [attrs.evolve(asked, grain=name) for name in names]
     usable: dict[int | str, Grain] = {}
     for name in grains_from(_finest(asked, record)):
         each = attrs.evolve(asked, grain=name)
@@ -79,6 +86,9 @@ def build(
     fitted: Mapping[str, Sequence[Period]] | None = None,
 ) -> Built:
     """Every matrix holds the same rows. For a `fitted` run, they also hold the fit's bins."""
+    is_dated = any(part.dated for each in representations.values() for part in parts_of(each))
+    if record.rules.gaps == "fill" and not (fitted or is_dated):
+        record = within_common_period(record)
     plans = [
         plan for name, each in representations.items() for plan in _plans(name, each, record, rows)
     ]

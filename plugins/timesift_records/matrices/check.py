@@ -11,12 +11,21 @@ from timesift_records.calendars.grains import GrainLike
 from timesift_records.calendars.layout import Rows
 from timesift_records.calendars.representations import Grain
 from timesift_records.cleaning.assembling import read_record
-from timesift_records.cleaning.problems import REMEDIES, Problem, describe_problems, problem_table
+from timesift_records.cleaning.problems import (
+    ALWAYS_BLOCKING,
+    REMEDIES,
+    Problem,
+    describe_problems,
+    problem_table,
+)
 from timesift_records.files.tables import RecordLike, TableLike, read_table
 from timesift_records.matrices.coverage import gap_problems
 from timesift_records.matrices.reduce import Plan, reduce_record
 from timesift_records.reading.columns import SensorsLike
 from timesift_records.reading.rules import RuleOptions, Rules
+from timesift_records.reading.shapes import Asked
+from timesift_records.reading.source import Source
+from timesift_records.reading.time_columns import TimeLike
 
 _COLUMNS = 60
 _ROWS = 25
@@ -29,15 +38,17 @@ class RecordCheck(Printed):
 
     Attributes:
         coverage: [unit, bin] share of each bin that has readings, for the unit's worst sensor.
+        source: How the readings were read.
     """
 
     found: tuple[Problem, ...]
     coverage: pd.DataFrame
+    source: Source
     gaps: str = "refuse"
 
     @property
     def _blocking(self) -> list[str]:
-        return list(REMEDIES) if self.gaps == "refuse" else ["conflicting duplicates"]
+        return list(REMEDIES) if self.gaps == "refuse" else list(ALWAYS_BLOCKING)
 
     @property
     def problems(self) -> pd.DataFrame:
@@ -53,7 +64,8 @@ class RecordCheck(Printed):
         units = len(self.coverage)
         lines = [
             f"<timesift check> {counted(units, 'unit')} from {self.coverage.columns[0]} to "
-            f"{self.coverage.columns[-1]}: {counted(len(self.found), 'problem')}"
+            f"{self.coverage.columns[-1]}: {counted(len(self.found), 'problem')}",
+            str(self.source),
         ]
         if self.found:
             lines.append(describe_problems(self.found, remedies=not self.ok, most=50))
@@ -81,7 +93,7 @@ def _mark(share: float) -> str:
 def check_records(
     data: RecordLike,
     id: str | None = None,
-    time: str | None = None,
+    time: TimeLike | None = None,
     value: SensorsLike | None = None,
     targets: TableLike | None = None,
     grain: GrainLike | None = None,
@@ -104,19 +116,21 @@ def check_records(
         >>> found.problems[["problem", "unit", "start"]].to_numpy().tolist()
         [['gap', 'b', '2021-01-05T00:00:00Z']]
     """
-    reading = Rules.of(rules)
+    reading = Rules.of(rules, id)
     wanted = None
     if targets is not None:
         wanted = set(as_ids(column(read_table(targets, reading.encoding), id or "id")))
-    record = read_record(data, id, time, value, reading, wanted)
+    record = read_record(data, Asked(id, time, value, wanted), reading)
     asked = Grain(grain or _grain_for(float(np.nanmedian(record.intervals))))
     rows = Rows.per_unit(record.units)
     (binned,) = reduce_record(record, rows, [Plan(asked.label, asked.layout(record, rows), ())])
-    gaps = gap_problems([binned], record.sensors, record.units, reading.min_coverage)
+    gaps = gap_problems([binned], record, rows)
     coverage = pd.DataFrame(
         binned.coverage.min(axis=0), list(record.units), list(binned.matrix.bins)
     )
-    return RecordCheck((*record.problems, *gaps), coverage, reading.gaps)
+    return RecordCheck(
+        tuple(record.with_files([*record.problems, *gaps])), coverage, record.source, reading.gaps
+    )
 
 
 def _grain_for(interval: float) -> str:

@@ -5,7 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from timesift_core.data import Array, counted
+from timesift_records.calendars.layout import Rows
 from timesift_records.cleaning.problems import Problem
+from timesift_records.cleaning.record import Record
 from timesift_records.matrices.reduce import Binned
 
 _ROUNDING = 1e-5
@@ -16,15 +18,18 @@ def too_thin(binned: Binned, min_coverage: float) -> Array:
     return np.asarray((binned.coverage < min_coverage - _ROUNDING) | (binned.coverage == 0))
 
 
-def gap_problems(
-    results: Sequence[Binned], sensors: Sequence[str], units: Sequence[str], min_coverage: float
-) -> list[Problem]:
-    """Each row's empty and thin bins, at the finest grain that has any."""
+def gap_problems(results: Sequence[Binned], record: Record, rows: Rows) -> list[Problem]:
+    """Each row's empty and thin bins, at the finest grain that has any; or the sensor it lacks."""
+    sensors = record.sensors
+    units = [record.units[unit] for unit in rows.unit]
+    min_coverage = record.rules.min_coverage
+    counts = record.extents.count
+    lacking = (counts == 0) & counts.any(axis=0)
     found: dict[tuple[int, int, str], Problem] = {}
     for binned in sorted(results, key=lambda each: -len(each.matrix.bins)):
         matrix = binned.matrix
         bad = too_thin(binned, min_coverage)
-        for sensor, row in np.argwhere(bad.any(axis=2)).tolist():
+        for sensor, row in np.argwhere(bad.any(axis=2) & ~lacking[:, rows.unit]).tolist():
             coverage = binned.coverage[sensor, row]
             for kind, where in (("gap", coverage == 0), ("thin bin", coverage > 0)):
                 bins = np.flatnonzero(bad[sensor, row] & where)
@@ -38,7 +43,13 @@ def gap_problems(
                 first, last = matrix.bins[bins[0]], matrix.bins[bins[-1]]
                 problem = Problem(kind, units[row], detail, sensors[sensor], first, last, len(bins))
                 found[row, sensor, kind] = problem
-    return [found[key] for key in sorted(found)]
+    without = [
+        Problem(
+            "no sensor", record.units[unit], "this logger has no such readings", sensors[sensor]
+        )
+        for sensor, unit in np.argwhere(lacking)
+    ]
+    return [*without, *(found[key] for key in sorted(found))]
 
 
 def read_share(binned: Binned) -> Array:

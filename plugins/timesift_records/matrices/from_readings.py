@@ -17,6 +17,8 @@ from timesift_records.matrices.build import build, expand
 from timesift_records.matrices.recipe import Recipe
 from timesift_records.reading.columns import SensorsLike
 from timesift_records.reading.rules import RuleOptions, Rules
+from timesift_records.reading.shapes import Asked
+from timesift_records.reading.time_columns import TimeLike
 
 
 # The default and "auto" are strings too, so they are matched before any other.
@@ -24,7 +26,7 @@ from timesift_records.reading.rules import RuleOptions, Rules
 def grain_matrix(
     data: RecordLike,
     id: str | None = ...,
-    time: str | None = ...,
+    time: TimeLike | None = ...,
     value: SensorsLike | None = ...,
     grain: Literal["day"] = ...,
     stats: StatsLike = ...,
@@ -37,7 +39,7 @@ def grain_matrix(
 def grain_matrix(
     data: RecordLike,
     id: str | None = ...,
-    time: str | None = ...,
+    time: TimeLike | None = ...,
     value: SensorsLike | None = ...,
     grain: list[str] | list[GrainLike] | tuple[GrainLike, ...] | Literal["auto"] = ...,
     stats: StatsLike = ...,
@@ -50,7 +52,7 @@ def grain_matrix(
 def grain_matrix(
     data: RecordLike,
     id: str | None = ...,
-    time: str | None = ...,
+    time: TimeLike | None = ...,
     value: SensorsLike | None = ...,
     grain: GrainLike = ...,
     stats: StatsLike = ...,
@@ -62,7 +64,7 @@ def grain_matrix(
 def grain_matrix(
     data: RecordLike,
     id: str | None = None,
-    time: str | None = None,
+    time: TimeLike | None = None,
     value: SensorsLike | None = None,
     grain: GrainLike | Sequence[GrainLike] = "day",
     stats: StatsLike = ("mean",),
@@ -77,7 +79,7 @@ def grain_matrix(
         data: A table, its file, or a folder of logger exports. With no id column the table is
             wide: a column per logger.
         id: The column that names the unit.
-        time: The column of times.
+        time: The column of times, or the columns of its parts.
         value: The sensor columns; every numeric one by default.
         grain: "native", "halfday", "day", "week", "month", "season", "year", a length such as
             "10 days", or a function from local times to the starts of their bins.
@@ -86,8 +88,7 @@ def grain_matrix(
         partial: "drop" removes a first or last bin that reaches outside the record.
         recurring: Name bins by their place in the year, so that different years line up. A pair
             such as ("11-01", "04-30") reads only that part of the year.
-        rules: `tz`, `written_in`, `gaps`, `min_coverage`, `duplicates`, `missing`,
-            `date_order`, `encoding` and `plots`, as described on `Rules`.
+        rules: `tz`, `gaps`, `units` and the others that are described on `Rules`.
 
     Returns:
         A matrix with a row per unit; for a list of grains or "auto", a dict of them by name.
@@ -98,8 +99,8 @@ def grain_matrix(
         [[[0.0, 6.0], [7.0, 13.0]]]
     """
     asked = grains(grain, stats=stats, year_start=year_start, partial=partial, recurring=recurring)
-    reading = Rules.of(rules)
-    record = read_record(data, id, time, value, reading, dated=bool(recurring))
+    reading = Rules.of(rules, id)
+    record = read_record(data, Asked(id, time, value), reading, dated=bool(recurring))
     rows = Rows.per_unit(record.units)
     named = labelled([found for each in asked for found in expand(each, record, rows)])
     built = build(record, rows, named)
@@ -111,7 +112,7 @@ def grain_matrix(
 def lookback_matrix(
     data: RecordLike,
     id: str,
-    time: str,
+    time: TimeLike,
     value: SensorsLike | None,
     at: TableLike,
     span: DurationLike,
@@ -126,7 +127,7 @@ def lookback_matrix(
         data: The readings, with `id`, `time` and `value` as in `grain_matrix`.
         at: A table of `id` and `at`. Its rows keep their order, and are named by their ids, or by
             the table's index where ids repeat.
-        span: A length such as "90 days"; a month is 30 days and a year 365.
+        span: A length such as "90 days", or "3 months" of the calendar.
         stats: The statistics of each bin.
         rules: How the record is read, as described on `Rules`.
 
@@ -139,7 +140,7 @@ def lookback_matrix(
         >>> ts.lookback_matrix(table, "id", "time", "temp", at, "4 days", bins=2).flat().tolist()
         [[2.5, 4.5]]
     """
-    reading = Rules.of(rules)
+    reading = Rules.of(rules, id)
     targets = read_table(at, reading.encoding)
     if not has_column(targets, id):
         targets = targets.rename(columns={"id": id})

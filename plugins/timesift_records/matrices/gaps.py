@@ -8,6 +8,7 @@ import numpy as np
 from timesift_core.data import Array, TimesiftMatrix, counted
 from timesift_records.calendars.layout import Rows
 from timesift_records.cleaning.filling import Needs, fill
+from timesift_records.cleaning.intervals import event_records
 from timesift_records.cleaning.problems import Problem, refuse_if_blocked
 from timesift_records.cleaning.record import Record
 from timesift_records.matrices.coverage import gap_problems, read_share, too_thin
@@ -37,13 +38,15 @@ def settle_gaps(
     rules = record.rules
     results = reduced(record)
     units = [record.units[unit] for unit in rows.unit]
-    found = [*record.problems, *gap_problems(results, record.sensors, units, rules.min_coverage)]
+    is_summed = any(stat.name == "sum" for plan in plans for stat in plan.stats)
+    own = record.with_files([*record.problems, *(event_records(record) if is_summed else ())])
+    found = [*own, *record.with_files(gap_problems(results, record, rows))]
     if rules.gaps == "refuse":
         refuse_if_blocked(found)
         return Settled([each.matrix for each in results], list(bins), found)
     problems = [
         attrs.evolve(each, problem="left out") if each.problem == "no logger" else each
-        for each in record.problems
+        for each in own
     ]
     refuse_if_blocked(problems)
 

@@ -1,6 +1,6 @@
 """How a run's matrices were built, so that new tables can be built the same way."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from typing import Any
 
 import attrs
@@ -23,11 +23,15 @@ from timesift_records.cleaning.problems import Problem, describe_problems
 from timesift_records.cleaning.record import Record
 from timesift_records.files.dates import as_times
 from timesift_records.files.tables import RecordLike, TableLike, read_table
-from timesift_records.files.zones import from_clock, to_instants
+from timesift_records.files.zones import are_bare_dates, from_clock, to_instants
 from timesift_records.matrices.build import Period, build, expand
+from timesift_records.matrices.conversions import as_trained
 from timesift_records.reading.columns import ONE_SERIES, SensorsLike
 from timesift_records.reading.rules import Rules
+from timesift_records.reading.shapes import Asked
+from timesift_records.reading.source import Source
 from timesift_records.reading.static_predictors import Levels, static_columns, static_levels
+from timesift_records.reading.time_columns import TimeLike
 
 STATIC = "static"
 Matrices = dict[str, TimesiftMatrix]
@@ -40,10 +44,11 @@ class Recipe:
     Attributes:
         by_id: Whether ids name the targets; if they repeat in training, the index always does.
         repairs: Everything that was repaired, left out or noted in the training record.
+        source: How that was read; None without one, and in runs that were stored without this.
     """
 
     id: str | None
-    time: str | None
+    time: TimeLike | None
     target_time: str | None
     static: Levels
     rules: Rules
@@ -52,19 +57,21 @@ class Recipe:
     representations: dict[str, Representation] = attrs.Factory(dict)
     periods: dict[str, list[Period]] = attrs.Factory(dict)
     repairs: tuple[Problem, ...] = ()
+    source: Source | None = None
 
     @classmethod
     def of(
         cls,
         targets: pd.DataFrame,
         id: str | None,
-        time: str | None,
+        time: TimeLike | None,
         target_time: str | None,
         static: Sequence[Hashable],
         rules: Rules,
+        categorical: Collection[Hashable] = (),
     ) -> "Recipe":
         by_id = id is not None and pd.Index(as_ids(column(targets, id))).is_unique
-        return cls(id, time, target_time, static_levels(targets, static), rules, by_id)
+        return cls(id, time, target_time, static_levels(targets, static, categorical), rules, by_id)
 
     @property
     def statistics(self) -> list[Statistic]:
@@ -93,6 +100,7 @@ class Recipe:
         sift: SiftLike,
         pinned: Mapping[str, Any],
         in_order: bool = False,
+        outcomes: Collection[str] = (),
     ) -> tuple["Recipe", Matrices, dict[str | None, list[str]]]:
         """The finished recipe, its matrices, and the names of those that each learner reads.
 
@@ -109,7 +117,7 @@ class Recipe:
             {label: as_representations(each) for label, each in pinned.items() if each != FINEST}
         )
         every = [each for own in asked.values() for each in own]
-        record, rows = self._read(targets, series, value, self.rules, every)
+        record, rows = self._read(targets, series, value, self.rules, every, outcomes)
         rows = rows if in_order else rows.take(np.argsort(rows.unit, kind="stable"))
         asked = {
             key: [found for each in own for found in expand(each, record, rows)]
@@ -127,6 +135,7 @@ class Recipe:
             representations=named,
             periods=built.periods,
             repairs=built.repairs,
+            source=record.source,
         )
         offered = {
             key: [name for name in named if named[name] in own] for key, own in asked.items()
@@ -141,7 +150,10 @@ class Recipe:
         changes: Mapping[str, Any],
     ) -> tuple["pd.Index[Any]", "pd.Index[Any]", Matrices]:
         """For new tables: all targets' names, those of the matrices' rows, and the matrices."""
-        rules = Rules.of({**attrs.asdict(self.rules, recurse=False), **changes})
+        own = attrs.asdict(self.rules, recurse=False)
+        rules = Rules.of(
+            {**own, **changes, "units": {**own["units"], **(changes.get("units") or {})}}, self.id
+        )
         table = read_table(targets, rules.encoding)
         if not self.representations:
             matrices = self._without_record(table)
@@ -161,6 +173,8 @@ class Recipe:
             raise TimesiftError(
                 f"The run reads one sensor. Give only that one, not {record.sensors}."
             )
+        if self.source:
+            record = as_trained(record, self.source)
         built = build(attrs.evolve(record, sensors=self.sensors), rows, asked, self.periods)
         if notes := [each for each in built.repairs if each.problem != "no plot"]:
             warn(f"In the record to predict from:\n{describe_problems(notes)}")
@@ -181,6 +195,7 @@ class Recipe:
         value: SensorsLike | None,
         rules: Rules,
         asked: Sequence[Representation],
+        outcomes: Collection[str] = (),
     ) -> tuple[Record, Rows]:
         """The record, and a row for each target that has a logger, in the targets' order."""
         if self.id is None and self.target_time is None:
@@ -193,10 +208,13 @@ class Recipe:
         if self.target_time is not None:
             times = as_times(column(targets, self.target_time), rules.date_order)
         dated = all(part.dated for each in asked for part in parts_of(each))
-        record = read_record(series, self.id, self.time, value, rules, set(ids), dated)
+        record = read_record(
+            series, Asked(self.id, self.time, value, set(ids), outcomes), rules, dated
+        )
         at = None
         if times is not None:
             zone = record.naive_zone if times.tz is None else None
+            zone = record.zone if are_bare_dates(times) else zone
             at = from_clock(to_instants(times).view("M8[us]"), zone)
         unit = pd.Index(record.units).get_indexer(pd.Index(ids))
         return record, Rows(tuple(self._names(targets)), unit, at).take(np.flatnonzero(unit >= 0))
@@ -215,7 +233,9 @@ class Recipe:
         if not self.static:
             return matrices
         values, names = static_columns(
-            targets.iloc[self._positions(targets, matrices)], self.static
+            targets.iloc[self._positions(targets, matrices)],
+            self.static,
+            self.rules.extremes == "keep",
         )
         return {
             name: attrs.evolve(x, static=values, static_names=names) for name, x in matrices.items()

@@ -13,7 +13,9 @@ from timesift_records.calendars.statistics import channel_names
 from timesift_records.cleaning.record import Record
 from timesift_records.cleaning.twins import first_twins
 from timesift_records.files.faults import is_machine_fault
+from timesift_records.files.units import Conversion
 from timesift_records.files.zones import DAY, to_clock
+from timesift_records.matrices.conversions import converted, for_thresholds
 from timesift_records.matrices.series_bins import Days, SeriesBins
 
 _BINS_AT_ONCE = 2_000_000
@@ -45,17 +47,33 @@ def reduce_record(record: Record, rows: Rows, plans: Sequence[Plan]) -> list[Bin
     twins = first_twins(record)
     results = [_allocate(record, rows, plan, twins) for plan in plans]
     midnights = day_edges(record)
+    stats = [stat for plan in plans for stat in plan.stats]
+    changes = [
+        {id(stat): for_thresholds(record, name, stat) for stat in stats} for name in record.sensors
+    ]
     for piece in record.pieces:
         local = np.full(len(record.units), -1)
         local[piece.units] = np.arange(len(piece.units))
         inside = np.flatnonzero(local[rows.unit] >= 0)
         for sensor, series in enumerate(piece.series):
-            days = Days(series, midnights)
+            days = {
+                by: Days(converted(series, by, record.scratch), midnights)
+                for by in {Conversion(), *changes[sensor].values()}
+            }
             for plan, result in zip(plans, results):
+                by_stat = [days[changes[sensor][id(stat)]] for stat in plan.stats]
                 batch = max(1, _BINS_AT_ONCE // len(plan.layout.labels))
                 for first in range(0, len(inside), batch):
                     some = inside[first : first + batch]
-                    _reduce_rows(days, local[rows.unit[some]], some, sensor, plan, result)
+                    _reduce_rows(
+                        days[Conversion()],
+                        by_stat,
+                        local[rows.unit[some]],
+                        some,
+                        sensor,
+                        plan,
+                        result,
+                    )
     return results
 
 
@@ -102,8 +120,15 @@ def _dates(record: Record, rows: Rows, layout: Layout) -> Array | None:
 
 
 def _reduce_rows(
-    days: Days, units: Array, rows: Array, sensor: int, plan: Plan, out: Binned
+    days: Days,
+    by_stat: Sequence[Days],
+    units: Array,
+    rows: Array,
+    sensor: int,
+    plan: Plan,
+    out: Binned,
 ) -> None:
+    """`by_stat` has the days in the unit that each of the plan's statistics expects."""
     layout = plan.layout
     matrix = out.matrix
     edges = layout.row_edges(rows)
@@ -114,8 +139,13 @@ def _reduce_rows(
     out.coverage[sensor, rows] = np.minimum(1, count / due)
     assert matrix.bin_n is not None
     matrix.bin_n[rows] = np.minimum(matrix.bin_n[rows], count) if sensor else count
-    for channel, stat in enumerate(plan.stats, sensor * len(plan.stats)):
-        values = _values_of(stat, bins, length.shape, plan.name)
+    for channel, (stat, own) in enumerate(zip(plan.stats, by_stat), sensor * len(plan.stats)):
+        read = (
+            bins
+            if own is days
+            else SeriesBins(own, units, edges, layout.whole_days, length.ravel())
+        )
+        values = _values_of(stat, read, length.shape, plan.name)
         if (bad := ~np.isfinite(values) & (count > 0)).any():
             row, column = np.argwhere(bad)[0]
             raise PluginError(

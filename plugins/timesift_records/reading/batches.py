@@ -1,26 +1,33 @@
 """The rows of a table, of files of tables or of logger exports, a batch at a time."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator, Sequence
 
 import pandas as pd
 
-from timesift_core.data import has_column
+from timesift_core.data import has_column, listed, warn
 from timesift_records.files.folders import files_in
 from timesift_records.files.logger_exports import logger_frames, match_readers
 from timesift_records.files.tables import RecordLike, read_batches, read_table
 from timesift_records.reading.rules import Rules
 
+_NO_TABLES = r"(?i)(_|readme|licen[cs]e|notes\b).*|.*\.(md|pdf|docx?|jpe?g|png|html?|r|py)"
+"""Spark and Dask leave markers such as _SUCCESS beside their Parquet files."""
 
-def batches_of(data: RecordLike, rules: Rules) -> Iterator[pd.DataFrame]:
+
+def batches_of(data: RecordLike, rules: Rules) -> tuple[Iterator[pd.DataFrame], bool]:
+    """The batches, and whether they are of logger exports."""
     if not isinstance(data, os.PathLike | Sequence):
-        return iter([_with_time_column(read_table(data))])
+        return iter([_with_time_column(read_table(data))]), False
     files = files_in(data)
-    if matched := match_readers(files):
-        return logger_frames(files, matched, rules.plots, rules.date_order, rules.written_in)
-    # Spark and Dask leave markers such as _SUCCESS beside their Parquet files.
-    tables = [file for file in files if len(files) == 1 or not file.name.startswith("_")]
-    return (batch for file in tables for batch in read_batches(file, rules.encoding))
+    as_table = rules.header_row or rules.sheet or rules.sensors_in
+    if not as_table and (matched := match_readers(files)).readers:
+        return logger_frames(matched, rules.plots, rules.date_order, rules.written_in), True
+    tables = [file for file in files if not re.fullmatch(_NO_TABLES, file.name)] or files
+    if others := [file.name for file in files if file not in tables and file.name[0] != "_"]:
+        warn(f"Left out, as no tables of readings: {listed(others)}.")
+    return (batch for file in tables for batch in read_batches(file, rules.table_options)), False
 
 
 def joined(batches: Iterable[pd.DataFrame]) -> pd.DataFrame:

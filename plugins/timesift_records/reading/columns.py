@@ -1,6 +1,8 @@
 """The parts that a table's columns play: the id, the time and the sensors."""
 
-from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
+import re
+from collections import Counter
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from typing import Any, TypeAlias
 
 import attrs
@@ -10,14 +12,14 @@ import pandas as pd
 from timesift_core.data import (
     Column,
     TimesiftError,
-    column,
-    column_name,
+    as_list,
     has_column,
-    id_text,
     listed,
     parse_numbers,
     select_columns,
 )
+from timesift_records.files.units import split_heading
+from timesift_records.reading.time_columns import part_named
 
 SensorsLike: TypeAlias = str | Sequence[str]
 """A column's name, a pattern such as "T*", or a list of either."""
@@ -27,53 +29,49 @@ UNNAMED = "value"
 ONE_SERIES = "(the series)"
 """The id that all targets ask for, where they share one series and no table has an id."""
 _SAMPLE = 1000
+WORDS = "words"
+_OUTCOME = "a response"
+
+
+_NO_SENSORS = {
+    "a serial or a row number": (
+        r"serial.*|s/?n|(logger|device|station)(.?id)?|record|row.?(id|n.*)?|index|#|no\.?"
+    ),
+    "a part of the time": r"week|season|timestamp(_start|_end)?|epoch",
+    "a place": r"lat(itude)?|lon(g(itude)?)?|elev(ation)?|alt(itude)?",
+    "a quality flag": r"(.*[ _.])?(qc|flags?|attributes|quality)",
+}
 
 
 @attrs.frozen
 class Roles:
-    """The columns of a long table. The `unused` ones hold words."""
+    """The columns of a long table.
+
+    Attributes:
+        passed_over: Why each other column is no sensor.
+        chosen: Whether the user named the sensors.
+    """
 
     id: Any
     time: Any
     sensors: list[Any]
-    unused: list[Any]
+    passed_over: dict[Any, str]
+    chosen: bool
 
 
-def time_column(table: pd.DataFrame, asked: str | None) -> Any:
-    """Logger exports always call their columns `id` and `time`, whatever the user calls them."""
-    if asked and has_column(table, asked):
-        return column_name(table, asked)
-    if list(table.columns[:2]) == ["id", "time"] and table["time"].dtype.kind == "M":
-        return "time"
-    usual = "time" if has_column(table, "time") else table.columns[0]
-    return column_name(table, asked or usual)
-
-
-def id_column(table: pd.DataFrame, asked: str | None, wanted: Collection[str] | None) -> Any:
-    """None for a wide table, whose columns are named for the loggers."""
-    if has_column(table, asked):
-        return column_name(table, asked)
-    if has_column(table, "id") and (asked is None or wanted):
-        return column_name(table, "id")
-    wide = asked is None or not set(map(id_text, table.columns)).isdisjoint(wanted or ())
-    return None if wide else column_name(table, asked)
-
-
-def as_one_series(batches: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
-    """The batches with an `id` that is the same in every row."""
-    seen: set[str] = set()
-    for batch in batches:
-        if has_column(batch, "id"):
-            seen.update(map(id_text, column(batch, "id").dropna().unique()))
-            batch = batch.drop(columns=column_name(batch, "id"))
-        if len(seen) > 1:
-            raise TimesiftError(
-                f"The readings are of several loggers ({listed(sorted(seen), 3)}). Give `id`, the "
-                "column that links each target to one."
-            )
-        yield batch.assign(
-            id=pd.Categorical.from_codes(np.zeros(len(batch), int), pd.Index([ONE_SERIES]))
-        )
+def sensor_columns(
+    table: pd.DataFrame, value: SensorsLike, exclude: Iterable[Hashable]
+) -> list[Any]:
+    """The columns of these names or patterns. "temp (°C)" also answers to "temp"."""
+    bare = Counter(split_heading(str(name))[0].casefold() for name in table.columns)
+    full = {split_heading(str(name))[0].casefold(): name for name in table.columns}
+    names = [
+        full[str(each).casefold()]
+        if bare[str(each).casefold()] == 1 and not has_column(table, each)
+        else each
+        for each in as_list(value)
+    ]
+    return select_columns(table, names, exclude)
 
 
 def labels_rows(name: Hashable) -> bool:
@@ -87,7 +85,10 @@ class Outline:
     A later batch may bring a column of its own, as a newer logger model brings a sensor.
     """
 
-    def __init__(self, id: Hashable, time: Hashable, value: SensorsLike | None) -> None:
+    def __init__(
+        self, id: Hashable, time: Hashable, value: SensorsLike | None, outcomes: Collection[str]
+    ) -> None:
+        self._outcomes = pd.DataFrame(columns=list(outcomes))
         self._id = id
         self._time = time
         self._value = value
@@ -124,16 +125,39 @@ class Outline:
         # A run that was fitted on a wide table asks for a sensor that has no name.
         nameless = self._value == (UNNAMED,) and not has_column(self._header, UNNAMED)
         if self._value is not None and not nameless:
-            sensors = select_columns(self._header, self._value, [self._id, self._time])
-            unused = []
-        else:
-            numeric = {
-                name: parse_numbers(pd.concat(parts))[1].mean() < 0.5
-                for name, parts in self._samples.items()
-                if parts and not labels_rows(name)
-            }
-            sensors = [name for name in numeric if numeric[name]]
-            unused = [name for name in numeric if not numeric[name]]
+            sensors = sensor_columns(self._header, self._value, [self._id, self._time])
+            if leaked := [name for name in sensors if has_column(self._outcomes, name)]:
+                raise TimesiftError(f"{listed(leaked)} is a response, and so can be no sensor.")
+            return Roles(self._id, self._time, sensors, {}, chosen=True)
+        samples = {
+            name: pd.concat(parts)
+            for name, parts in self._samples.items()
+            if parts and not labels_rows(name)
+        }
+        reasons = {name: self._why_no_sensor(name, sample) for name, sample in samples.items()}
+        # A lone column of numbers is the sensor, whatever it looks like.
+        doubtful = [name for name, reason in reasons.items() if reason not in (WORDS, _OUTCOME)]
+        sensors = [name for name in doubtful if not reasons[name]] or doubtful[: len(doubtful) == 1]
         if not sensors:
-            raise TimesiftError("The readings have no numeric column besides the id and the time.")
-        return Roles(self._id, self._time, sensors, unused)
+            raise TimesiftError(
+                "The readings have no numeric column besides the id and the time that looks like a "
+                f"sensor, among {listed(reasons)}. Name the sensors as `value`, or `x` in a run."
+            )
+        passed_over = {name: reason for name, reason in reasons.items() if name not in sensors}
+        return Roles(self._id, self._time, sensors, passed_over, chosen=False)
+
+    def _why_no_sensor(self, name: Hashable, sample: Column) -> str:
+        numbers, bad = parse_numbers(sample)
+        if bad.mean() >= 0.5:
+            return WORDS
+        if has_column(self._outcomes, name):
+            return _OUTCOME
+        if part_named(name) and not (numbers % 1).any():
+            return "a part of the time"
+        for reason, words in _NO_SENSORS.items():
+            if re.fullmatch(words, split_heading(str(name))[0].casefold()):
+                return reason
+        steps = np.diff(numbers)
+        if len(steps) >= 10 and (steps == 1).mean() > 0.8 and (numbers[1:][steps != 1] <= 1).all():
+            return "a serial or a row number"
+        return ""

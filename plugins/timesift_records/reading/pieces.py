@@ -4,9 +4,9 @@ A small record is one piece. Whatever a whole column decides, such as which colu
 whether the day comes before the month, is decided here, so that no result depends on the pieces.
 """
 
+import re
 import zlib
 from collections.abc import Collection, Hashable, Iterable, Iterator
-from itertools import chain
 
 import attrs
 import numpy as np
@@ -16,6 +16,7 @@ from timesift_core.data import (
     Array,
     Column,
     TimesiftError,
+    as_list,
     column,
     column_name,
     factorise_ids,
@@ -24,18 +25,13 @@ from timesift_core.data import (
 from timesift_records.files.dates import as_times, telling_times
 from timesift_records.files.tables import RecordLike
 from timesift_records.reading.batches import batches_of, joined
-from timesift_records.reading.columns import (
-    ONE_SERIES,
-    Outline,
-    Roles,
-    SensorsLike,
-    as_one_series,
-    id_column,
-    time_column,
-)
+from timesift_records.reading.columns import Outline, Roles
 from timesift_records.reading.decimal_marks import DecimalMarks, with_points
 from timesift_records.reading.rules import Rules
 from timesift_records.reading.scratch import InMemory, OnDisk, Scratch
+from timesift_records.reading.shapes import Asked, Shape, by_sensor
+from timesift_records.reading.source import Source
+from timesift_records.reading.statements import Statements
 from timesift_records.reading.wide_tables import lengthened
 
 IN_MEMORY_CELLS = 20_000_000
@@ -73,6 +69,9 @@ class Pieces:
     Attributes:
         clock: For the wanted units.
         spare_clock: For the others, whose faults must stop nothing.
+        rules: The user's, with the clock that the files name.
+        ends: The loggers whose times close their intervals; None for all.
+        file_of: The export of each logger.
     """
 
     tables: Iterator[pd.DataFrame]
@@ -80,40 +79,78 @@ class Pieces:
     clock: Clock
     spare_clock: Clock
     scratch: Scratch
+    rules: Rules
+    source: Source
+    ends: set[str] | None
+    file_of: dict[str, str]
 
 
-def read_pieces(
-    data: RecordLike,
-    id: str | None,
-    time: str | None,
-    value: SensorsLike | None,
-    rules: Rules,
-    wanted: Collection[str] | None,
-) -> Pieces:
-    rest = _named_alike(batches_of(data, rules))
-    first, whole = _first_rows(rest)
+def read_pieces(data: RecordLike, asked: Asked, rules: Rules) -> Pieces:
+    stated = Statements()
+    raw, exports = batches_of(data, rules)
+    rest = _named_alike(stated.noting(raw))
+    firsts, whole = _first_rows(rest)
     scratch = InMemory() if whole else OnDisk()
-    time_name = time_column(first, time)
-    batches: Iterable[pd.DataFrame] = chain([first], rest)
-    if wanted and ONE_SERIES in wanted:
-        batches = as_one_series(batches)
-        id_name = "id"
-    elif (id_name := id_column(first, id, wanted)) is None:
-        batches = lengthened(batches, time_name, value, rules, scratch)
-        id_name = "id"
-        time_name = "time"
-        value = None
+    shape = Shape.of(firsts, asked, exports)
+    id_name, time_name, value = shape.id, shape.time.names[0], asked.value
+    holds_values = value is not None and has_column(firsts[0], as_list(value)[0])
+    batches: Iterable[pd.DataFrame]
+    batches = (shape.time.joined(batch, rules.epoch) for batch in _drained(firsts, rest))
+    no_loggers: dict[Hashable, str] = {}
+    if shape.kind == "wide":
+        batches = lengthened(batches, time_name, value, rules, scratch, no_loggers)
+        time_name, value = "time", None
+    else:
+        batches = shape.with_ids(batches, asked)
+    if names := rules.sensors_in:
+        batches = (by_sensor(batch, id_name, time_name, names, asked.value) for batch in batches)
+        value = None if holds_values else value
 
-    outline = Outline(id_name, time_name, value)
-    dealer = _Dealer(scratch, wanted, Clock(rules.date_order), Clock(rules.date_order))
-    for batch in batches:
+    outline = Outline(id_name, time_name, value, asked.outcomes)
+    dealer = _Dealer(scratch, asked.wanted, Clock(rules.date_order), Clock(rules.date_order))
+    for batch in [joined(batches)] if whole else batches:
         outline.add(batch)
         if whole:
             dealer.put(0, batch)
         else:
             dealer.deal(batch, id_name, time_name)
     roles = outline.roles()
-    return Pieces(dealer.tables(roles), roles, dealer.clock, dealer.spare_clock, scratch)
+    ends = _stamped_at_ends(rules, shape, stated, roles)
+    source = Source(
+        shape=shape.kind,
+        where=stated.where,
+        header_row=stated.header_row,
+        id=str(id_name) if shape.kind == "long" else None,
+        time=() if exports else tuple(map(str, shape.time.names)),
+        units=stated.units_of(roles.sensors, rules),
+        stamps="start" if ends == set() else "end",
+        passed_over={str(name): why for name, why in (no_loggers | roles.passed_over).items()},
+    )
+    rules = stated.on_their_clock(rules, shape.time.names)
+    clocks = dealer.clock, dealer.spare_clock
+    return Pieces(
+        dealer.tables(roles), roles, *clocks, scratch, rules, source, ends, stated.file_of
+    )
+
+
+def _drained(firsts: list[pd.DataFrame], rest: Iterator[pd.DataFrame]) -> Iterator[pd.DataFrame]:
+    """Each batch once, and then let go of."""
+    while firsts:
+        yield firsts.pop(0)
+    yield from rest
+
+
+def _stamped_at_ends(
+    rules: Rules, shape: Shape, stated: Statements, roles: Roles
+) -> set[str] | None:
+    """A logger with one such sensor is read so throughout, which keeps its rows together."""
+    says_so = re.search(r"(?i)[ _.]end$", str(shape.time.names[0])) and rules.heeds_files
+    if rules.stamps == "end" or (rules.stamps is None and says_so):
+        return None
+    if rules.stamps == "start" or not rules.heeds_files:
+        return set()
+    ending = {logger for logger, sensors in stated.ends.items() if sensors & set(roles.sensors)}
+    return None if ending and shape.kind == "one series" else ending
 
 
 def _named_alike(batches: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
@@ -130,7 +167,7 @@ def _named_alike(batches: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
         yield batch.rename(columns=renamed) if renamed else batch
 
 
-def _first_rows(batches: Iterator[pd.DataFrame]) -> tuple[pd.DataFrame, bool]:
+def _first_rows(batches: Iterator[pd.DataFrame]) -> tuple[list[pd.DataFrame], bool]:
     """As many batches as fit in memory comfortably, and whether those are all there are."""
     taken = []
     cells = 0
@@ -138,8 +175,8 @@ def _first_rows(batches: Iterator[pd.DataFrame]) -> tuple[pd.DataFrame, bool]:
         taken.append(batch)
         cells += batch.size
         if cells > IN_MEMORY_CELLS and len(taken) > 1:
-            return joined(taken), False
-    return joined(taken), True
+            return taken, False
+    return taken, True
 
 
 @attrs.frozen
@@ -166,7 +203,9 @@ class _Dealer:
         for name in batch.columns.drop([id, time]):
             self.marks.note(batch[name], ~spare)
             self.spare_marks.note(batch[name], spare)
-        piece = np.array([zlib.crc32(name.encode()) % _PIECES for name in names], np.uint8)[codes]
+        piece = np.array(
+            [zlib.crc32(name.casefold().encode()) % _PIECES for name in names], np.uint8
+        )[codes]
         by_piece = np.split(piece.argsort(kind="stable"), np.bincount(piece).cumsum())
         for number, rows in enumerate(by_piece):
             if len(rows):
@@ -194,7 +233,8 @@ class _Dealer:
             yield table
 
     def _are_spare(self, names: Iterable[str]) -> Array:
-        return np.array([not (self.wanted is None or name in self.wanted) for name in names], bool)
+        wanted = None if self.wanted is None else set(map(str.casefold, self.wanted))
+        return np.array([not (wanted is None or name.casefold() in wanted) for name in names], bool)
 
     def _blank_spares(self, table: pd.DataFrame, roles: Roles) -> None:
         """Loggers with no plot stop nothing, but fill no gaps if their numbers are in doubt."""

@@ -5,11 +5,12 @@ from collections.abc import Hashable, Iterable, Iterator
 import numpy as np
 import pandas as pd
 
-from timesift_core.data import TimesiftError, as_list, as_numbers, column
+from timesift_core.data import TimesiftError, as_list, as_numbers, column, parse_numbers
 from timesift_records.files.dates import as_times
-from timesift_records.reading.columns import UNNAMED, SensorsLike, labels_rows
+from timesift_records.reading.columns import UNNAMED, WORDS, SensorsLike, labels_rows
 from timesift_records.reading.rules import Rules
 from timesift_records.reading.scratch import Scratch
+from timesift_records.reading.time_columns import part_named
 
 
 def lengthened(
@@ -18,21 +19,43 @@ def lengthened(
     value: SensorsLike | None,
     rules: Rules,
     scratch: Scratch,
+    passed_over: dict[Hashable, str],
 ) -> Iterator[pd.DataFrame]:
-    """Batches of `id`, `time` and the one sensor. The time column is read as a whole first."""
+    """Batches of `id`, `time` and the one sensor. The time column is read as a whole first.
+
+    Args:
+        passed_over: Gets the columns that are no loggers, each with the reason.
+    """
     written = []
     for batch in batches:
         written.append(column(batch, time).copy())
+        if written[-1].nunique() < 0.6 * len(batch):
+            raise TimesiftError(
+                "The times repeat, so this is no table with a column per logger. Name its id "
+                "column."
+            )
         scratch.put("wide", batch.drop(columns=written[-1].name))
     times = as_times(pd.concat(written), rules.date_order)
-    if times.nunique() < 0.6 * len(times):
-        raise TimesiftError(
-            "The times repeat, so this is no table with a column per logger. Name its id column."
-        )
     sensor = as_list(value or UNNAMED)[0]
     for batch in scratch.take("wide"):
-        yield _stacked(batch, times[: len(batch)], sensor)
+        passed_over.update(_no_loggers(batch))
+        yield _stacked(
+            batch.drop(columns=list(passed_over), errors="ignore"), times[: len(batch)], sensor
+        )
         times = times[len(batch) :]
+
+
+def _no_loggers(table: pd.DataFrame) -> dict[Hashable, str]:
+    found: dict[Hashable, str] = {}
+    for name in table.columns:
+        if labels_rows(name):
+            continue
+        sample = table[name] if table[name].dtype.kind in "biuf" else table[name].dropna().head(200)
+        if part_named(name):
+            found[name] = "a part of the time"
+        elif len(sample) and parse_numbers(sample)[1].mean() >= 0.5:
+            found[name] = WORDS
+    return found
 
 
 def _stacked(table: pd.DataFrame, times: pd.DatetimeIndex, sensor: str) -> pd.DataFrame:

@@ -29,7 +29,9 @@ def check(
     outputs = Outputs(out, ["problems.csv", "coverage.png"]) if out else None
     if outputs:
         outputs.check(series, targets, rules.get("plots"))
-    found = ts.check_records(series, id, time, items(value) or None, targets, grain, **rules)
+    found = ts.check_records(
+        series, id, options.time_columns(time), items(value) or None, targets, grain, **rules
+    )
     print(as_options(repr(found)))
     if outputs:
         with outputs.writing() as paths, off_screen():

@@ -9,7 +9,7 @@ from typer import Argument, Option
 Targets = Annotated[Path, Argument(help="A table with a row per target.")]
 Series = Annotated[Path, Argument(help="A table of readings, or a folder of logger exports.")]
 Id = Annotated[str | None, Option(help="The column that links targets to readings.")]
-Time = Annotated[str | None, Option(help="The readings' time column.")]
+Time = Annotated[str | None, Option(help="The readings' time column, or several: year,yday.")]
 Value = Annotated[list[str] | None, Option(help="Sensor columns. [default: all numeric ones]")]
 Jobs = Annotated[int | None, Option("--jobs", "--n-jobs", help="Cores to use. [default: all]")]
 
@@ -22,3 +22,9 @@ def items(given: str | list[str] | None) -> list[str]:
     texts = [given] if isinstance(given, str) else given or []
     entries = (part.strip() for text in texts for part in _SEPARATOR.split(text))
     return [entry for entry in entries if entry]
+
+
+def time_columns(given: str | None) -> str | list[str] | None:
+    """A heading such as "Date Time, GMT+01:00" has a space after its comma, and stays whole."""
+    names = re.split(r",(?! )", given) if given else []
+    return names if len(names) > 1 else given

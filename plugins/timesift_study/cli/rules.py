@@ -8,6 +8,8 @@ from typing import Annotated, Any
 
 from typer import Option
 
+from timesift_core.data import TimesiftError
+
 _RULES: dict[str, tuple[Any, str]] = {
     "gaps": (str, "refuse, fill or drop. [default: refuse]"),
     "min_coverage": (float, "The least share of a bin that needs readings. [default: 0.8]"),
@@ -18,6 +20,14 @@ _RULES: dict[str, tuple[Any, str]] = {
     "date_order": (str, "dmy, mdy or ymd, for dates that could be either."),
     "encoding": (str, "The text encoding of the tables. [default: utf-8]"),
     "plots": (Path, "A table of serial and plot, for logger exports."),
+    "epoch": (str, "s or ms, for times that count from 1970."),
+    "stamps": (str, "end, if a time closes its value's interval; or start."),
+    "sheet": (str, "The workbook's sheet that holds the readings."),
+    "header_row": (int, "The row of the readings' header, from 1."),
+    "sensors_in": (str, "A column that names each row's sensor."),
+    "units": (list[str], "SENSOR=UNIT, such as t2m=K; repeatable."),
+    "events": (list[str], "A sensor that logs events, such as a tipping bucket; repeatable."),
+    "extremes": (str, "keep, if values far from all others are real. [default: refuse]"),
 }
 
 
@@ -27,6 +37,8 @@ def with_rules(command: Callable[..., None]) -> Callable[..., None]:
     def wrapper(**given: object) -> None:
         values = {name: given.pop(name) for name in _RULES}
         rules = {name: value for name, value in values.items() if value not in (None, [])}
+        if "units" in rules:
+            rules["units"] = _units(rules["units"])
         command(rules=rules, **given)
 
     own = [each for each in inspect.signature(command).parameters.values() if each.name != "rules"]
@@ -45,10 +57,18 @@ def with_rules(command: Callable[..., None]) -> Callable[..., None]:
     return wrapper
 
 
+def _units(given: Any) -> dict[str, str]:
+    pairs = [each.rpartition("=") for text in given for each in re.split(r",(?=[^,=]+=)", text)]
+    if not all(sensor for sensor, _, _ in pairs):
+        raise TimesiftError(f"--units takes SENSOR=UNIT, such as t2m=K, not {given[0]!r}.")
+    return {sensor.strip(): unit.strip() for sensor, _, unit in pairs}
+
+
 def as_options(message: str) -> str:
     """A message with its Python keywords, such as gaps='fill', spelt as options."""
     names = "|".join([*_RULES, "recurring"])
     keyword = rf"\b(?P<name>{names})=(?:'(?P<quoted>[^']*)'|(?P<bare>[\w.]+))"
+    message = re.sub(r"\bunits=\{'([^']*)': '([^']*)'\}", r"--units '\1=\2'", message)
     return re.sub(keyword, _as_option, message)
 
 

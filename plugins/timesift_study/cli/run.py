@@ -19,7 +19,6 @@ from timesift_study.cli.resampling import resampling_of
 from timesift_study.cli.results import deliver, result_files
 from timesift_study.cli.rules import with_rules
 
-_DEFAULT_GRAINS = ["day", "week", "month", "season"]
 _DEFAULT_LEARNERS = ["elasticnet", "window:data=finest"]
 
 
@@ -37,6 +36,9 @@ def run(
     time: options.Time = None,
     value: options.Value = None,
     static: Annotated[list[str] | None, Option(help="Columns of TARGETS to predict from.")] = None,
+    categorical: Annotated[
+        list[str] | None, Option(help="Such columns whose numbers are codes for categories.")
+    ] = None,
     grains: Annotated[str | None, Option(help="[default: day,week,month,season]")] = None,
     recurring: Annotated[str | None, Option(help="true, or a span such as 11-01,04-30.")] = None,
     lookbacks: Annotated[str | None, Option(help="Spans such as '30 days,90 days'.")] = None,
@@ -109,9 +111,10 @@ def run(
             series,
             y=items(y),
             id=_id_column(id, targets, rules.get("encoding")),
-            time=time,
+            time=options.time_columns(time),
             x=items(value) or None,
             static=items(static),
+            categorical=items(categorical),
             learners=learners,
             sift=sift,
             target_time=target_time,
@@ -184,7 +187,7 @@ def _sift(
     if lag and not lookbacks:
         raise ts.TimesiftError("--lag needs --lookbacks.")
     if not grains and (recurring or not lookbacks):
-        grains = _DEFAULT_GRAINS
+        grains = ["usual"]
     return [
         *(ts.grain(name, stats, start, recurring=_recurring(recurring)) for name in grains),
         *(ts.lookback(span, lag or "0 days", stats=stats) for span in lookbacks),

@@ -29,7 +29,7 @@ _Maker = Callable[[Run], Iterator[Section]]
 def sections(run: Run) -> Iterator[Section]:
     """Every section that applies. One that fails is reported, and costs no other."""
     own = [_ladder, _contrasts, _responses, _what_mattered]
-    return _made(run, [*own, *_of_packs(), _repairs, _tss])
+    return _made(run, [*own, *_of_packs(), _source, _repairs, _tss])
 
 
 def findings(run: Run) -> list[str]:
@@ -160,6 +160,13 @@ def _what_mattered(run: Run) -> Iterator[Section]:
             "The mean score lost when one predictor is shuffled between the held-out targets.",
             table=weights.rename_axis("predictor").reset_index(name="score lost"),
         )
+
+
+def _source(run: Run) -> Iterator[Section]:
+    if run.recipe.source:
+        first, *others = (line.strip() for line in str(run.recipe.source).splitlines())
+        table = pd.DataFrame([line.split(": ", 1) for line in others], columns=["what", "how"])
+        yield Section("How the record was read", f"We {first}.", table=table)
 
 
 def _repairs(run: Run) -> Iterator[Section]:

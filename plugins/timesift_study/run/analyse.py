@@ -14,7 +14,7 @@ from timesift_core.contracts import (
     TrainControl,
     require_direction,
 )
-from timesift_core.data import check_number
+from timesift_core.data import as_list, check_number, select_columns
 from timesift_core.engine import (
     Engine,
     check_learners,
@@ -35,6 +35,7 @@ from timesift_records.api import (
     Rules,
     SiftLike,
     TableLike,
+    TimeLike,
     read_table,
 )
 from timesift_study.run.candidates import build_candidates
@@ -52,9 +53,10 @@ def timesift(
     *,
     y: ColumnsLike,
     id: str | None = None,
-    time: str | None = None,
+    time: TimeLike | None = None,
     x: ColumnsLike | None = None,
     static: ColumnsLike | None = None,
+    categorical: ColumnsLike | None = None,
     target_time: str | None = None,
     coords: Sequence[str] | None = None,
     group: ColumnsLike | None = None,
@@ -86,9 +88,10 @@ def timesift(
         y: The response columns: a name, a pattern such as "sp_*", or a list.
         id: The column that links a target to its readings. Dated targets that all share one series
             need none.
-        time: The readings' time column.
+        time: The readings' time column, or the columns of its parts.
         x: The sensor columns; every numeric one by default.
         static: Columns of `targets` to offer as predictors too, numeric or categorical.
+        categorical: Static predictors whose numbers are codes for categories.
         target_time: The column that dates each target, for lookbacks and recurring grains.
         coords: The two coordinate columns. With no `resampling`, the folds are then spatial.
         group: Columns that make targets alike, such as site and nest; nested or crossed. The
@@ -97,7 +100,8 @@ def timesift(
         weights: A column of positive case weights, for fitting and for the metrics that take them.
         roles: The column for each other role that a plugin reads, where it has another name.
         learners: One learner, a list of them, or a mapping from label to learner.
-        sift: The representations to compare; day, week, month and season by default.
+        sift: The representations to compare; by default those of day, week, month and season that
+            are no finer than the record.
         resampling: A fold scheme, a scikit-learn splitter, a fold map, or pairs of training and
             test rows; by default ten balanced folds, or five spatial ones with `coords`.
         n_inner: Folds for choosing and weighting inside each training set. None skips that, and
@@ -130,7 +134,7 @@ def timesift(
     # Refuse what can be refused before any file is read.
     head = as_head(response)
     named = named_learners(learners)
-    reading = Rules.of(rules)
+    reading = Rules.of(rules, id)
     scorer = as_metric(metric, head)
     combining = as_ensemble(ensemble, head)
     require_direction(scorer)
@@ -152,13 +156,19 @@ def timesift(
     refuse_unread_roles(by_role, head, scorer, named.values())
     check_roles(by_role, head, scorer, named)
     others = [name for names in by_role.values() for name in names]
-    columns = choose_columns(table, y, static, taken=[id, target_time, *folds.columns, *others])
+    coded = select_columns(table, as_list(categorical or []))
+    columns = choose_columns(
+        table,
+        y,
+        [*as_list([] if static is None else static), *coded],
+        taken=[id, target_time, *folds.columns, *others],
+    )
     refuse_outcomes(columns, [name for role in head.roles for name in by_role[role]])
-    recipe = Recipe.of(table, id, time, target_time, columns.static, reading)
+    recipe = Recipe.of(table, id, time, target_time, columns.static, reading, coded)
     observed = checked_response(table[columns.responses].set_axis(recipe.index(table)), head)
     observed = attrs.evolve(observed, roles=read_roles(table, by_role, observed.units))
     declared = folds.declared(table, observed, by_role)
-    candidates = build_candidates(recipe, table, series, x, sift, named)
+    candidates = build_candidates(recipe, table, series, x, sift, named, columns.responses)
     if len(candidates.arms) == 1:
         combining = None
     if combining:

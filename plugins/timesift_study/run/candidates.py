@@ -13,8 +13,6 @@ from timesift_records.api import Recipe, RecordLike, SiftLike
 from timesift_study.run.columns import ColumnsLike
 from timesift_study.run.few_groups import Indicator, with_indicators
 
-DEFAULT_GRAINS = ("day", "week", "month", "season")
-
 
 class Candidates(NamedTuple):
     """The `arms` to fit, why others are `skipped`, and the `recipe` that built their matrices."""
@@ -44,6 +42,7 @@ def build_candidates(
     sensors: ColumnsLike | None,
     sift: SiftLike | None,
     learners: Mapping[str, Learner],
+    responses: Sequence[str],
 ) -> Candidates:
     """Read the record, bin it in every way that some learner wants, and pair the two up."""
     pinned = {
@@ -51,7 +50,9 @@ def build_candidates(
     }
     needs_sift = any(learner.data in (None, FINEST) for learner in learners.values())
     shared = _sift_or_default(sift) if needs_sift else []
-    recipe, matrices, offered = recipe.build(targets, series, sensors, shared, pinned)
+    recipe, matrices, offered = recipe.build(
+        targets, series, sensors, shared, pinned, outcomes=responses
+    )
     grains = {label: offered.get(label, offered[None]) for label in learners}
     for label, learner in learners.items():
         if learner.data == FINEST:
@@ -65,4 +66,4 @@ def build_candidates(
 
 def _sift_or_default(sift: SiftLike | None) -> list[SiftLike]:
     given = [] if sift is None else as_list(sift)
-    return given or list(DEFAULT_GRAINS)
+    return given or ["usual"]

@@ -21,6 +21,7 @@ def printout(run: Findings) -> str:
         _procedures(run, width),
         _without_record(run, width),
         _on_every_target(run),
+        [str(run.recipe.source)] if run.recipe.source else [],
         _repairs(run),
     ]
     return "\n\n".join("\n".join(lines) for lines in blocks if lines)

@@ -1,0 +1,88 @@
+"""Readings that stand for a stretch of time: those stamped at its end, and single events."""
+
+from collections.abc import Collection
+
+import attrs
+import numpy as np
+
+from timesift_core.data import Array
+from timesift_records.cleaning.problems import Problem
+from timesift_records.cleaning.record import Record
+from timesift_records.cleaning.series import Series, weighed
+from timesift_records.files.zones import DAY, from_clock, to_clock
+from timesift_records.reading.scratch import Scratch
+
+_HOUR = DAY // 24
+_SECOND = 1_000_000
+
+
+def at_their_starts(series: Series, units: Array, scratch: Scratch) -> Series:
+    """The marked units' readings, each at the time of the one before, or one interval earlier."""
+    time = series.time.copy()
+    for unit in np.flatnonzero(units & series.filled):
+        own = series.span(unit)
+        ends = series.time[own]
+        interval = _SECOND * np.round(series.weight[own].astype(float) * 86_400).astype(np.int64)
+        steps = np.diff(ends, prepend=ends[0] - interval[0])
+        time[own] = ends - np.where(steps < 1.5 * interval, steps, interval)
+        month = ends[:1].view("M8[us]").astype("M8[M]")
+        if 28 * DAY <= interval[0] <= 31 * DAY and month[0] == ends[:1].view("M8[us]")[0]:
+            time[own.start] = (month - 1).astype("M8[us]").view(np.int64)[0]
+    return attrs.evolve(series, time=scratch.keep(time))
+
+
+def hourly_totals(record: Record, sensors: Collection[str]) -> Record:
+    """Each event counted in its hour, with 0 in all other hours of the record's days."""
+    days = to_clock([record.span.first, record.span.last], record.zone).astype("M8[D]")
+    opens, closes = from_clock(days + np.array([0, 1]), record.zone)
+    hours = np.arange(opens, closes, _HOUR)
+
+    def totals(series: Series) -> Series:
+        units = np.flatnonzero(series.filled)
+        spans = map(series.span, units)
+        sums = [
+            np.bincount((series.time[own] - opens) // _HOUR, series.value[own], len(hours))
+            for own in spans
+        ]
+        stop = (series.filled * len(hours)).cumsum()
+        values = np.concatenate([np.empty(0), *sums])
+        return weighed(
+            np.tile(hours, len(units)),
+            values,
+            stop - series.filled * len(hours),
+            stop,
+            record.scratch,
+            series.extremes,
+        )
+
+    pieces = [
+        attrs.evolve(
+            piece,
+            series=tuple(
+                totals(each) if name in sensors else each
+                for name, each in zip(record.sensors, piece.series)
+            ),
+        )
+        for piece in record.pieces
+    ]
+    return attrs.evolve(record, pieces=pieces)
+
+
+def event_records(record: Record) -> list[Problem]:
+    """Sensors that only ever log one amount, now and then, as a tipping bucket does."""
+    found = []
+    for piece in record.pieces:
+        for sensor, series in zip(record.sensors, piece.series):
+            halting = series.pace.largest_step > 50 * np.maximum(series.pace.smallest_step, 1)
+            low, high = series.extremes.T
+            for at in np.flatnonzero(series.filled & halting & (low > 0) & (high <= 20 * low)):
+                sizes = np.unique(series.value[series.span(at)]) / low[at]
+                if (
+                    np.allclose(sizes, sizes.round(), atol=0.01)
+                    and sensor not in record.rules.events
+                ):
+                    detail = f"only multiples of {low[at]:g}, at irregular times"
+                    found.append(
+                        Problem("event record", record.units[piece.units[at]], detail, sensor)
+                    )
+    return record.in_order(found)

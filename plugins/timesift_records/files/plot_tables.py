@@ -1,0 +1,78 @@
+"""Which logger stood in which plot."""
+
+import re
+from collections.abc import Mapping
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from timesift_core.data import (
+    Column,
+    TimesiftError,
+    as_ids,
+    column_name,
+    has_column,
+    id_text,
+    listed,
+)
+from timesift_records.files.tables import TableLike, read_table
+
+PlotsLike: TypeAlias = Mapping[Any, Any] | TableLike
+"""Plot by serial: a mapping, or a table with a column of each."""
+
+_SERIAL = r"(?i)serial|^s/?n$|logger|device|^tms|^hobo|sensor"
+_PLOT = ("plot", "plot_id", "id", "site", "site_id", "locality_id")
+
+
+def plot_names(
+    plots: PlotsLike | None, encoding: str = "utf-8", id: str | None = None
+) -> dict[str, str]:
+    """Plot by serial. `id` is what the user calls the plots' column."""
+    if plots is None or (isinstance(plots, Mapping) and not any(map(np.ndim, plots.values()))):
+        return {id_text(serial): id_text(plot) for serial, plot in (plots or {}).items()}
+    table = read_table(plots, encoding)
+    serial = _serial_column(table, id)
+    name = _plot_column(table.drop(columns=serial), id)
+    pairs: Column = pd.Series(as_ids(table[name]), as_ids(table[serial]))
+    if (spread := pairs.groupby(level=0).nunique()).max() > 1:
+        raise TimesiftError(
+            f"Serial {spread.idxmax()!r} is mapped to more than one plot. Keep one."
+        )
+    return dict(zip(pairs.index, pairs))
+
+
+def _serial_column(table: pd.DataFrame, id: str | None) -> Any:
+    if has_column(table, "serial"):
+        return column_name(table, "serial")
+    others = [name for name in table.columns if str(name).casefold() != str(id).casefold()]
+    by_name = [name for name in others if re.search(_SERIAL, str(name))]
+    by_look = [name for name in others if table[name].map(id_text).str.fullmatch(r"\d{7,}").all()]
+    for found in ([name for name in by_name if name in by_look], by_name, by_look):
+        if len(found) == 1:
+            return found[0]
+    raise _in_doubt(table, "serials", by_name or others, "serial")
+
+
+def _plot_column(table: pd.DataFrame, id: str | None) -> Any:
+    if table.shape[1] == 1:
+        return table.columns[0]
+    if id not in (None, "id") and has_column(table, id):
+        return column_name(table, id)
+    named = [column_name(table, name) for name in _PLOT if has_column(table, name)]
+    counter = [str(row + 1) for row in range(len(table))]
+    real = [name for name in named if table[name].map(id_text).tolist() != counter] or named
+    own = [name for name in real if not str(name).casefold().startswith("site")] or real
+    if len(own) != 1 and id and has_column(table, id) and column_name(table, id) in own:
+        return column_name(table, id)
+    if len(own) != 1:
+        raise _in_doubt(table, "plots", own or list(table.columns), "plot")
+    return own[0]
+
+
+def _in_doubt(table: pd.DataFrame, what: str, options: list[Any], name: str) -> TimesiftError:
+    source = table.attrs.get("file", "the table of plots")
+    return TimesiftError(
+        f"In {source}, the {what} could be in any of {listed(options)}. Keep one of those, or "
+        f"call it {name!r} and drop the others."
+    )

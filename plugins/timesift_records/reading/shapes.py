@@ -1,0 +1,187 @@
+"""Tells a source's shape, and brings its batches into one: an id, a time and the sensors."""
+
+import re
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
+from typing import Any
+
+import attrs
+import numpy as np
+import pandas as pd
+
+from timesift_core.data import (
+    TimesiftError,
+    as_ids,
+    as_list,
+    column,
+    column_name,
+    has_column,
+    id_text,
+    listed,
+)
+from timesift_records.files.units import split_heading, unit_of
+from timesift_records.reading.columns import ONE_SERIES, SensorsLike, sensor_columns
+from timesift_records.reading.time_columns import TimeColumns, TimeLike
+
+_MOST_SENSORS = 100
+_SENSOR_WORDS = (
+    r"(?i)(air.?|soil.?)?temp|prcp|precip|prectot|rain|tm(in|ax|ean)|tavg|t2m|ta_f|rh2?m?$|"
+    r"(rel(ative)?.?)?humid|wind|srad|vpd|snow$"
+)
+
+
+@attrs.frozen
+class Asked:
+    """What the caller says of a source.
+
+    Attributes:
+        wanted: The ids that targets read; None for all.
+        outcomes: Columns that may never be sensors.
+    """
+
+    id: str | None = None
+    time: TimeLike | None = None
+    value: SensorsLike | None = None
+    wanted: Collection[str] | None = None
+    outcomes: Collection[str] = ()
+
+
+@attrs.frozen
+class Shape:
+    """One of `Source.shape`, with the columns of the id and the time."""
+
+    kind: str
+    id: Any
+    time: TimeColumns
+
+    @classmethod
+    def of(cls, firsts: Sequence[pd.DataFrame], asked: Asked, exports: bool) -> "Shape":
+        """From the first batches."""
+        table = firsts[0]
+        is_one_series = ONE_SERIES in (asked.wanted or ())
+        # Exports always call their columns `id` and `time`, whatever the user calls them.
+        as_exported = list(table.columns[:2]) == ["id", "time"] and table["time"].dtype.kind == "M"
+        keeps_own = as_exported and not all(has_column(table, each) for each in as_list(asked.time))
+        time = TimeColumns.of(table, "time" if exports or keeps_own else asked.time)
+        if is_one_series:
+            return cls("one series", "id", time)
+        if exports:
+            return cls("exports", "id", time)
+        if has_column(table, asked.id):
+            return cls("long", column_name(table, asked.id), time)
+        if has_column(table, "id") and (asked.id is None or asked.wanted):
+            return cls("long", column_name(table, "id"), time)
+        return cls(_without_ids(firsts, asked, time), "id", time)
+
+    def with_ids(self, batches: Iterable[pd.DataFrame], asked: Asked) -> Iterator[pd.DataFrame]:
+        """For the shapes that have a column per sensor. Every file must have the first's id."""
+        if self.kind == "one series":
+            yield from _as_one_series(batches, asked)
+            return
+        for batch in batches:
+            if self.kind == "a file per plot":
+                batch = _all_of(batch, batch.attrs["stem"])
+            column_name(batch, self.id)
+            yield batch
+
+
+def _without_ids(firsts: Sequence[pd.DataFrame], asked: Asked, time: TimeColumns) -> str:
+    table = firsts[0].drop(columns=list(time.names))
+    wanted = {each.casefold() for each in asked.wanted or ()}
+    if any(id_text(name).casefold() in wanted for batch in firsts for name in batch.columns):
+        return "wide"
+    stems = {batch.attrs["stem"].casefold() for batch in firsts if "stem" in batch.attrs}
+    if stems & wanted:
+        return "a file per plot"
+    if len(wanted) == 1 and _columns_are_sensors(table, asked):
+        return "one series"
+    if asked.id is not None and (wanted or len(stems) < 2):
+        raise _no_id(firsts[0], asked)
+    if _share_their_times(firsts, time):
+        return "a file per plot"
+    return "one series" if _columns_are_sensors(table, asked) else "wide"
+
+
+def _columns_are_sensors(table: pd.DataFrame, asked: Asked) -> bool:
+    if asked.value is not None:
+        try:
+            return bool(sensor_columns(table, asked.value, ()))
+        except TimesiftError:  # it names the one sensor of a wide table
+            return False
+    units = {unit_of(split_heading(str(name))[1]) for name in table.columns} - {None}
+    named = {
+        found[0].casefold()
+        for name in table.columns
+        if (found := re.match(_SENSOR_WORDS, str(name)))
+    }
+    return len(units) > 1 or len(named) > 1 or len(named) == table.shape[1]
+
+
+def _share_their_times(firsts: Sequence[pd.DataFrame], time: TimeColumns) -> bool:
+    """Whether two files have the same columns at the same times, and so are of two plots."""
+    one = firsts[0]
+    for other in firsts[1:]:
+        if other.attrs.get("stem") != one.attrs.get("stem") and set(other.columns) == set(
+            one.columns
+        ):
+            times = [
+                pd.MultiIndex.from_frame(each[list(time.names)].head(100_000).astype(str))
+                for each in (one, other)
+            ]
+            return bool(times[1].isin(times[0]).mean() > 0.5)
+    return False
+
+
+def _no_id(table: pd.DataFrame, asked: Asked) -> TimesiftError:
+    source = table.attrs.get("file", "The table of readings")
+    try:
+        column_name(table, asked.id)
+    except TimesiftError as error:
+        if not asked.wanted:
+            return error
+        return TimesiftError(
+            f"{error} No column or file is named for a target, such as {min(asked.wanted)!r}, "
+            "either. For one series that all targets share, leave `id` out, or give --id none."
+        )
+    return TimesiftError(f"{source} has {asked.id!r} as its time.")
+
+
+def _all_of(batch: pd.DataFrame, name: str) -> pd.DataFrame:
+    return batch.assign(id=pd.Categorical.from_codes(np.zeros(len(batch), int), pd.Index([name])))
+
+
+def _as_one_series(batches: Iterable[pd.DataFrame], asked: Asked) -> Iterator[pd.DataFrame]:
+    seen: set[str] = set()
+    name = next(iter(asked.wanted or ()), None)
+    for batch in batches:
+        name = name or batch.attrs.get("stem", ONE_SERIES)
+        if has_column(batch, "id"):
+            seen.update(map(id_text, column(batch, "id").dropna().unique()))
+            batch = batch.drop(columns=column_name(batch, "id"))
+        if len(seen) > 1:
+            raise TimesiftError(
+                f"The readings are of several loggers ({listed(sorted(seen), 3)}). Give `id`, the "
+                "column that links each target to one."
+            )
+        yield _all_of(batch, name)
+
+
+def by_sensor(
+    batch: pd.DataFrame, id: Hashable, time: Hashable, names: str, value: SensorsLike | None
+) -> pd.DataFrame:
+    """From a column of sensors' names and one of values, a column for each sensor.
+
+    A row keeps its one reading, and is blank for the other sensors.
+    """
+    sensors = as_ids(column(batch, names))
+    rest = batch.drop(columns=[id, time, column_name(batch, names)])
+    named = [each for each in [*as_list(value or []), "value"] if has_column(rest, each)]
+    if not named and rest.shape[1] != 1:
+        raise TimesiftError(
+            f"With sensors_in={names!r}, the readings could be in any of {listed(rest.columns)}. "
+            "Name their column as `value`."
+        )
+    values = column(rest, named[0]) if named else rest.iloc[:, 0]
+    distinct = pd.unique(sensors)
+    if len(distinct) > _MOST_SENSORS:
+        raise TimesiftError(f"Column {names!r} names over {_MOST_SENSORS} sensors. Is it the id?")
+    return batch[[id, time]].assign(**{each: values.where(sensors == each) for each in distinct})

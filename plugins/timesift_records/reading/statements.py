@@ -1,0 +1,121 @@
+"""What the files state beside their rows: units, clocks and stamps. Options override them."""
+
+import datetime
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from typing import Any
+
+import attrs
+import pandas as pd
+
+from timesift_core.data import TimesiftError, check_choice, listed
+from timesift_records.files.clocks import clock_in, unknown_clock, zone_named
+from timesift_records.files.units import conversion, split_heading, unit_of
+from timesift_records.reading.rules import Rules
+
+
+@attrs.define
+class Statements:
+    """Gathered as the batches go by.
+
+    Attributes:
+        units: For each column, each unit that is stated, with the first file that states it.
+        clocks: The same for the clocks in words.
+        zones: The zones that exports were written in.
+        ends: For each logger, the sensors that are stamped at the end of their interval.
+        file_of: The export of each logger.
+    """
+
+    files: dict[str, None] = attrs.Factory(dict)
+    header_row: int | None = None
+    units: dict[Hashable, dict[str, str]] = attrs.Factory(dict)
+    clocks: dict[str, str] = attrs.Factory(dict)
+    zones: set[datetime.tzinfo] = attrs.Factory(set)
+    ends: dict[str, set[str]] = attrs.Factory(dict)
+    file_of: dict[str, str] = attrs.Factory(dict)
+
+    def noting(self, batches: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
+        """The batches with nothing but their file in `attrs`, which pandas copies at every step."""
+        for batch in batches:
+            if stated := batch.attrs:
+                self._note(stated)
+                batch = batch.copy(deep=False)
+                batch.attrs = {key: stated[key] for key in stated.keys() & {"file", "stem"}}
+            yield batch
+
+    def _note(self, stated: dict[Any, Any]) -> None:
+        file = stated.get("file", "")
+        if file:
+            self.files[stated.get("path", file)] = None
+        self.header_row = self.header_row or stated.get("header_row")
+        units = stated.get("units")
+        for name, unit in units.items() if isinstance(units, dict) else ():
+            self.units.setdefault(str(name).casefold(), {}).setdefault(unit, file)
+        if stated.get("clock"):
+            self.clocks.setdefault(stated["clock"], file)
+        if stated.get("zone"):
+            self.zones.add(stated["zone"])
+        for logger in stated.get("loggers", ()):
+            self.file_of.setdefault(logger, file)
+            self.ends.setdefault(logger, set()).update(stated.get("ends", ()))
+
+    @property
+    def where(self) -> str:
+        if len(self.files) > 1:
+            return f"{len(self.files):,} files"
+        return repr(next(iter(self.files)).rpartition("/")[2]) if self.files else "the table"
+
+    def units_of(self, sensors: Sequence[Hashable], rules: Rules) -> dict[str, str]:
+        names = {str(name).casefold(): str(name) for name in sensors}
+        names |= {split_heading(name)[0].casefold(): name for name in names.values()}
+        given = {}
+        for name, unit in rules.units.items():
+            check_choice("sensor in `units`", name.casefold(), names)
+            given[names[name.casefold()]] = unit
+        stated = {
+            str(name): self._unit_of(str(name))
+            for name in sensors
+            if rules.heeds_files and str(name) not in given
+        }
+        return {name: unit for name, unit in (stated | given).items() if unit}
+
+    def _unit_of(self, sensor: str) -> str:
+        stated = self.units.get(sensor.casefold())
+        if not stated:
+            in_heading = unit_of(split_heading(sensor)[1])
+            return in_heading.name if in_heading else ""
+        (first, file), *others = stated.items()
+        for other, other_file in others:
+            if conversion(other, first) != (1, 0):
+                raise TimesiftError(
+                    f"{sensor!r} is in {first} in {file}, and in {other} in {other_file}. Export "
+                    "them in one unit."
+                )
+        known = unit_of(first)
+        return known.name if known else first
+
+    def on_their_clock(self, rules: Rules, time: Sequence[Hashable]) -> Rules:
+        """The rules, with the clock that the files name where the user names none."""
+        if not rules.heeds_files:
+            return rules
+        if self.zones:
+            own = next(iter(self.zones)) if len(self.zones) == 1 else rules.written_in
+            return attrs.evolve(rules, tz=rules.tz or own)
+        headings = [(str(name), self.where) for name in time]
+        headings += [
+            each for name in time for each in self.units.get(str(name).casefold(), {}).items()
+        ]
+        clocks = {clock_in(text): file for text, file in headings if clock_in(text)} or self.clocks
+        if rules.written_in or not clocks:
+            return rules
+        zones = {zone_named(words) or words for words in clocks}
+        if len(zones) > 1:
+            raise TimesiftError(
+                f"{listed(clocks.values())} name the clocks {listed(clocks)}. Write all times on "
+                "one clock, or each with its offset; if they are local times, give `written_in`."
+            )
+        (zone,) = zones
+        if not isinstance(zone, str):
+            return attrs.evolve(rules, written_in=zone)
+        if rules.tz:
+            raise unknown_clock(zone, clocks[zone])
+        return rules
