@@ -1,56 +1,57 @@
 """A run's predictions over a gridded record."""
 
-import itertools
 import warnings
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable
+from contextlib import ExitStack
 from datetime import date
-from types import ModuleType
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import attrs
 import numpy as np
 import pandas as pd
 
 import timesift_core as ts
+from timesift_sdm.fill_values import RealValues, real_values
+from timesift_sdm.grid_layers import (
+    VALUES_AT_ONCE,
+    GridLike,
+    LayersLike,
+    open_layers,
+    require_xarray,
+    tiles,
+)
+from timesift_sdm.grid_times import Timeline, holds_times, timeline
+from timesift_sdm.map_notes import Notes
 
 if TYPE_CHECKING:
     import xarray as xr
 
-GridLike: TypeAlias = "xr.Dataset | xr.DataArray"
-LayersLike: TypeAlias = "GridLike | dict[str, xr.DataArray | float | str]"
 TimeLike = str | date | np.datetime64
 
 CHANGES = ("absent", "lost", "kept", "gained")
-_READINGS_AT_ONCE = 3_000_000
+
+
+class _Reading(NamedTuple):
+    """How every tile of a grid is read: `clock` is its dimension of time."""
+
+    clock: Hashable
+    line: Timeline | None
+    at: TimeLike | None
+    statics: tuple[str, ...]
+    real: dict[str, RealValues]
+    rules: dict[str, Any]
 
 
 class _Cells(NamedTuple):
-    """The cells of a tile that have data, as a run reads them, and a mask of where they lie."""
+    """The cells of a tile that have data, as a run reads them, and a mask of where they lie.
+
+    They are `cut_short` if none of them has a reading at the grid's first time, or at its last.
+    """
 
     targets: pd.DataFrame
     series: pd.DataFrame | None
     filled: ts.Array
-
-
-def _xarray() -> ModuleType:
-    try:
-        import xarray
-    except ImportError:
-        raise ts.TimesiftError("Maps need xarray; install it with: pip install xarray") from None
-    return xarray
-
-
-def _tiles(shape: tuple[int, ...], cells: int) -> Iterator[tuple[slice, ...]]:
-    """Blocks of at most `cells` cells, whole along the last dimensions where they fit."""
-    steps = []
-    for size in shape[::-1]:
-        steps.append(max(1, min(size, cells)))
-        cells //= size
-    ranges = [
-        [slice(at, at + step) for at in range(0, size, step)]
-        for size, step in zip(shape, steps[::-1])
-    ]
-    return itertools.product(*ranges)
+    cut_short: bool = False
 
 
 def project(
@@ -66,10 +67,12 @@ def project(
 
     Args:
         run: A finished run.
-        grid: An xarray Dataset with a variable per sensor and per static predictor, or one
-            DataArray for a run with one sensor. An offset, and coordinates that a learner reads,
-            are variables or coordinates with the names of the run's columns.
-        static: Further static layers, as a Dataset or a dict. A number stands for every cell.
+        grid: A NetCDF file's path or an xarray Dataset, with a variable per sensor and per static
+            predictor; or one DataArray for a run with one sensor. An offset, and coordinates that
+            a learner reads, are variables or coordinates with the names of the run's columns.
+            Its times are UTC, and a sensor's `units` attribute says what its values are in.
+        static: Further static layers, as a path, a Dataset or a dict. A number stands for every
+            cell.
         candidate: Which of the run's candidates predicts, as in `run.predict`.
         at: The targets' time, for a run with `target_time`.
         rule: How the cut between presence and absence is chosen, as in `run.predict`.
@@ -78,7 +81,7 @@ def project(
     Returns:
         The layers `probability` (`prediction` for numeric responses), `presence`, `spread` for an
         ensemble, and `extrapolation`: the share of a cell's predictors outside the training range.
-        Cells with no record, or with gaps, are NaN.
+        Cells with no record, or with gaps, are NaN. A fill value is a missing value.
 
     Examples:
         >>> import xarray as xr
@@ -92,37 +95,68 @@ def project(
         [[0.0, 0.0], [0.0, 1.0]]
     """
     run = attrs.evolve(run, recipe=attrs.evolve(run.recipe, id=run.recipe.id or "id"))
-    recipe = run.recipe
-    roles = _role_columns(run, candidate)
-    data = _inputs(run, grid, static, roles)
-    first = data[[*recipe.sensors, *recipe.static][0]]
-    clock = next((dim for dim in first.dims if data[dim].dtype.kind == "M"), None)
-    if recipe.sensors and clock is None:
-        raise ts.TimesiftError("The grid needs a dimension of dates on the standard calendar.")
-    if recipe.target_time and at is None:
+    if run.recipe.target_time and at is None:
         raise ts.TimesiftError("This run reads back from each target's time. Give `at`.")
-    template = first.isel({clock: 0}, drop=True) if clock else first
-    readings_per_cell = first.size // template.size * len(recipe.sensors)
-    chunk = chunk or max(1, _READINGS_AT_ONCE // max(readings_per_cell, 100))
+    roles = _role_columns(run, candidate)
+    notes = Notes()
+    with ExitStack() as files:
+        data = open_layers(run, grid, static, roles, files)
+        reading = _reading(run, data, at, roles)
+        first = data[[*run.recipe.sensors, *run.recipe.static][0]]
+        template = first.isel({reading.clock: 0}, drop=True) if reading.line else first
+        readings_per_cell = first.size // template.size * len(run.recipe.sensors)
+        chunk = chunk or max(1, VALUES_AT_ONCE // max(readings_per_cell, 100))
 
-    layers = _empty_layers(run, candidate, template.shape)
-    holed = 0
-    for tile in _tiles(template.shape, chunk):
-        part = data.isel(dict(zip(template.dims, tile)))
-        cells = _cells(run, part, template[tile], clock, at, roles)
-        found = _predicted(run, cells, candidate, list(layers), rule)
-        for kind, table in found.items():
-            layers[kind][:, *tile][:, cells.filled] = table.to_numpy().T
-        whole = int(found["response"].notna().all(axis=1).sum()) if found else 0
-        holed += len(cells.targets) - whole
-    if np.isnan(layers["extrapolation"]).all():
-        raise ts.TimesiftError(
-            "No cell has a whole record for the run's period. Check the grid's dates."
-        )
-    if holed:
-        message = f"{holed} cells have gaps in their record, and are NaN."
-        warnings.warn(message, ts.TimesiftWarning, stacklevel=2)
-    return _as_maps(run, layers, template)
+        layers = _empty_layers(run, candidate, template.shape)
+        for tile in tiles(template.shape, chunk):
+            part = data.isel(dict(zip(template.dims, tile)))
+            cells = _cells(run, part, template[tile], reading, notes)
+            found = _predicted(run, cells, candidate, list(layers), rule, reading.rules, notes)
+            for kind, table in found.items():
+                layers[kind][:, *tile][:, cells.filled] = table.to_numpy().T
+        notes.refuse_if_empty()
+        maps = _as_maps(run, layers, template).load()
+    for warning in notes.to_warn_of():
+        warnings.warn(warning, stacklevel=2)
+    return maps
+
+
+def _reading(
+    run: "ts.Run", data: "xr.Dataset", at: TimeLike | None, roles: dict[str, str]
+) -> _Reading:
+    recipe = run.recipe
+    statics = tuple(dict.fromkeys((*recipe.static, *roles)))
+    for name in (*recipe.sensors, *statics):
+        if not data[name].size:
+            raise ts.TimesiftError(f"The layer {name!r} is empty: {dict(data[name].sizes)}.")
+    # Filling would borrow from whichever cells share the chunk, so cells with gaps are dropped.
+    rules: dict[str, Any] = {"gaps": "drop"}
+    clock = _clock(data, recipe.sensors)
+    line = timeline(run, data.indexes[clock]) if recipe.sensors else None
+    if line and line.zone:
+        rules["tz"] = line.zone
+    stated = {name: str(data[name].attrs.get("units", "")).strip() for name in recipe.sensors}
+    if units := {name: text for name, text in stated.items() if text}:
+        rules["units"] = units
+    real = {
+        name: real_values(data[name], recipe.static.get(name))
+        for name in (*recipe.sensors, *statics)
+        if data[name].dtype.kind in "iuf"
+    }
+    return _Reading(clock, line, at, statics, real, rules)
+
+
+def _clock(data: "xr.Dataset", sensors: tuple[str, ...]) -> Hashable:
+    """The dimension of time that the sensors share; None if there are no sensors."""
+    clocks = [dim for dim, index in data.indexes.items() if holds_times(index)]
+    for name in sensors:
+        clocks = [dim for dim in clocks if dim in data[name].dims]
+        if not clocks:
+            raise ts.TimesiftError(
+                f"The layer {name!r} needs a dimension of dates, the same for every sensor. It "
+                f"has {data[name].dims}."
+            )
+    return clocks[0] if sensors else None
 
 
 def _role_columns(run: "ts.Run", candidate: str | None) -> dict[str, str]:
@@ -158,55 +192,29 @@ def _as_maps(run: "ts.Run", layers: dict[str, ts.Array], template: "xr.DataArray
     maps = {names.get(kind, kind): (dims, values) for kind, values in layers.items()}
     maps["extrapolation"] = (template.dims, layers["extrapolation"].squeeze(axis=0))
     coords = {**template.coords, "response": list(run.ladder.design.y.variables)}
-    result: xr.Dataset = _xarray().Dataset(maps, coords)
+    result: xr.Dataset = require_xarray().Dataset(maps, coords)
     return result
 
 
-def _inputs(
-    run: "ts.Run", grid: GridLike, static: "LayersLike | None", roles: dict[str, str]
-) -> "xr.Dataset":
-    """The grid and the static layers as one Dataset that has all that the run reads."""
-    xarray = _xarray()
-    recipe = run.recipe
-    if isinstance(grid, xarray.DataArray):
-        grid = grid.to_dataset(name=recipe.sensors[0] if len(recipe.sensors) == 1 else grid.name)
-    if isinstance(static, dict):
-        static = xarray.Dataset(static)
-    parts = [each for each in (grid, static) if each is not None]
-    try:
-        data: xr.Dataset = xarray.merge(parts, join="exact", compat="override")
-    except (ValueError, TypeError) as error:
-        raise ts.TimesiftError(
-            f"The grid and the static layers must be xarray objects on the same cells: {error}"
-        ) from error
-    lacking = [name for name in (*recipe.sensors, *recipe.static) if name not in data.variables]
-    if lacking:
-        raise ts.TimesiftError(
-            f"The grid lacks {lacking}; it has {list(data.data_vars)}. Rename them."
-        )
-    for name, role in roles.items():
-        if name not in data.variables:
-            raise ts.TimesiftError(
-                f"This run reads {name!r} as its `{role}`, and the grid lacks it. Add a layer or "
-                f"a coordinate of that name, or one value for all cells: static={{{name!r}: ...}}."
-            )
-    return data
-
-
 def _cells(
-    run: "ts.Run",
-    part: "xr.Dataset",
-    like: "xr.DataArray",
-    clock: Hashable,
-    at: TimeLike | None,
-    roles: Iterable[str],
+    run: "ts.Run", part: "xr.Dataset", like: "xr.DataArray", reading: _Reading, notes: Notes
 ) -> _Cells:
+    def without_codes(name: str, layer: "xr.DataArray") -> ts.Array:
+        values = layer.to_numpy()
+        if name not in reading.real or not (codes := reading.real[name].codes_in(values)).any():
+            return values
+        notes.codes[name] += int(codes.sum())
+        return np.where(codes, np.nan, values)
+
     recipe = run.recipe
     id = recipe.id or "id"
-    sensors = {name: part[name].transpose(*like.dims, clock).to_numpy() for name in recipe.sensors}
+    sensors = {
+        name: without_codes(name, part[name].compute().transpose(*like.dims, reading.clock))
+        for name in recipe.sensors
+    }
     statics = {
-        name: part[name].broadcast_like(like).transpose(*like.dims).to_numpy()
-        for name in (*recipe.static, *roles)
+        name: without_codes(name, part[name].broadcast_like(like).transpose(*like.dims))
+        for name in reading.statics
     }
     has_readings = [np.isfinite(each).any(axis=-1) for each in sensors.values()]
     has_value = [pd.notna(each) for each in statics.values()]
@@ -214,30 +222,47 @@ def _cells(
     names = pd.Categorical([f"{cell:09}" for cell in range(filled.sum())])
     targets = pd.DataFrame({id: names, **{name: each[filled] for name, each in statics.items()}})
     if recipe.target_time:
-        targets[recipe.target_time] = at
-    if not sensors:
+        targets[recipe.target_time] = reading.at
+    if reading.line is None:
         return _Cells(targets, None, filled)
-    times = part[clock].to_numpy().astype("M8[us]")
-    columns = {id: names.repeat(len(times)), recipe.time or "time": np.tile(times, len(names))}
-    readings = {name: each[filled].ravel() for name, each in sensors.items()}
-    return _Cells(targets, pd.DataFrame({**columns, **readings}, copy=False), filled)
+    times, steps, _ = reading.line
+    readings = {name: each[filled][:, steps] for name, each in sensors.items()}
+    cut_short = any(np.isnan(each[:, [0, -1]]).all(axis=0).any() for each in readings.values())
+    columns = {
+        id: names.repeat(len(times)),
+        recipe.time or "time": times.take(np.tile(np.arange(len(times)), len(names))),
+        **{name: each.ravel() for name, each in readings.items()},
+    }
+    return _Cells(targets, pd.DataFrame(columns, copy=False), filled, cut_short)
 
 
 def _predicted(
-    run: "ts.Run", cells: _Cells, candidate: str | None, kinds: list[str], rule: str
+    run: "ts.Run",
+    cells: _Cells,
+    candidate: str | None,
+    kinds: list[str],
+    rule: str,
+    rules: dict[str, Any],
+    notes: Notes,
 ) -> dict[str, pd.DataFrame]:
     """A [cell, response] table of each kind, or none if no cell has a whole record."""
     if cells.targets.empty:
         return {}
-    # Filling would borrow from whichever cells share the chunk, so cells with gaps are dropped.
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ts.TimesiftWarning)
+    notes.offered += len(cells.targets)
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", ts.TimesiftWarning)
         try:
-            return run.predict_each(
-                cells.targets, cells.series, kinds, candidate, rule, gaps="drop"
-            )
-        except ts.RecordError:
+            found = run.predict_each(cells.targets, cells.series, kinds, candidate, rule, **rules)
+        except ts.TimesiftError as error:
+            # Cells that all end early look like a record of another period, and are only gaps.
+            if not (isinstance(error, ts.RecordError) or cells.cut_short):
+                raise
+            notes.refusal = notes.refusal or error
             return {}
+    notes.hear(caught)
+    notes.predicted += int(found["response"].notna().all(axis=1).sum())
+    notes.outside += len(found["response"].attrs["outside_range"])
+    return found
 
 
 def range_change(now: "xr.Dataset", later: "xr.Dataset") -> "xr.Dataset":
@@ -261,7 +286,7 @@ def range_change(now: "xr.Dataset", later: "xr.Dataset") -> "xr.Dataset":
         >>> float(shift["percent_change"])
         50.0
     """
-    xarray = _xarray()
+    xarray = require_xarray()
     try:
         before, after = xarray.align(now["presence"], later["presence"], join="exact")
     except (KeyError, ValueError) as error:
