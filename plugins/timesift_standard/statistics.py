@@ -99,8 +99,11 @@ class DailyRange(ts.Statistic):
 
 def _total_over_days(bins: ts.Bins, daily: ts.Array) -> ts.Array:
     """A sum over a bin's days, in which a missing day counts at the others' mean."""
-    days = bins.days.stop - bins.days.start
-    return np.asarray(bins.days.mean(daily) * np.maximum(days, np.floor(bins.length + 0.05)))
+    return np.asarray(bins.days.mean(daily) * _days_due(bins))
+
+
+def _days_due(bins: ts.Bins) -> ts.Array:
+    return np.asarray(np.maximum(bins.days.stop - bins.days.start, np.floor(bins.length + 0.05)))
 
 
 @attrs.frozen
@@ -147,7 +150,14 @@ class frost_days(ts.Statistic):
 
 @attrs.frozen
 class snow_cover_days(ts.Statistic):
-    """The number of days on which a ground sensor stays cold and steady, as it does under snow."""
+    """The number of days on which a ground sensor stays cold and steady, as it does under snow.
+
+    Args:
+        max_temperature: The highest reading under snow.
+        max_range: The most that readings differ under snow.
+        days: A day counts if it is one of this many in a row, inside its bin, that together keep
+            within both limits. myClim uses 3.
+    """
 
     name = "snow_cover_days"
     finest = "day"
@@ -155,11 +165,38 @@ class snow_cover_days(ts.Statistic):
 
     max_temperature: float = ts.setting(1.25)
     max_range: float = ts.setting(1.0, 0)
+    days: int = ts.setting(1, 1)
 
     def reduce(self, bins: ts.Bins) -> ts.Array:
-        cold = bins.daily.max <= self.max_temperature
-        steady = bins.daily.max - bins.daily.min <= self.max_range
-        return _total_over_days(bins, cold & steady)
+        if self.days == 1:
+            return _total_over_days(bins, self._is_snow(bins.daily.min, bins.daily.max))
+        if _days_due(bins).max() < self.days:
+            raise ts.TimesiftError(
+                f"no bin holds {self.days} days in a row. Use a coarser grain, or days=1."
+            )
+        lowest = _runs(bins.daily.min, self.days).min(axis=1)
+        highest = _runs(bins.daily.max, self.days).max(axis=1)
+        opens = np.flatnonzero(self._is_snow(lowest, highest))
+        covered = _days_in_runs(bins, opens, self.days)
+        return np.asarray(covered * _days_due(bins) / (bins.days.stop - bins.days.start))
+
+    def _is_snow(self, lowest: ts.Array, highest: ts.Array) -> ts.Array:
+        return np.asarray((highest <= self.max_temperature) & (highest - lowest <= self.max_range))
+
+
+def _runs(daily: ts.Array, length: int) -> ts.Array:
+    """A row for the run that each day opens, with NaN past the last day."""
+    padded = np.append(daily, np.full(length, np.nan))
+    return np.lib.stride_tricks.sliding_window_view(padded, length)
+
+
+def _days_in_runs(bins: ts.Bins, opens: ts.Array, length: int) -> ts.Array:
+    """How many of a bin's days lie in one of the runs that fit into it. Runs may overlap."""
+    first = np.searchsorted(opens, bins.days.start)
+    last = np.searchsorted(opens, bins.days.stop - length, "right") - 1
+    new_days = np.minimum(np.diff(opens), length)
+    so_far = np.concatenate([[0], new_days.cumsum(), [0]])
+    return np.where(last >= first, length + so_far[last] - so_far[first], 0)
 
 
 ALL: list[ts.Statistic | type[ts.Statistic]] = [
