@@ -11,6 +11,10 @@ from timesift_linear.grid import LONG
 from timesift_linear.mixed_model import MixedModel
 
 _MOST_EDGES = 400
+_BESIDE_LEVEL = np.log(0.5)
+"""The prior odds that the overall level counts beside a box."""
+_PLAINER = 3.0
+"""The log evidence by which a box beside the level must beat a long one without it."""
 
 
 class Box(NamedTuple):
@@ -36,9 +40,13 @@ class Boxes:
 
     @classmethod
     def of(
-        cls, series: ts.Array, edges: ts.Array, model: MixedModel, size: float, beside_level: bool
+        cls, series: ts.Array, edges: ts.Array, model: MixedModel, judge: MixedModel, size: float
     ) -> "Boxes":
-        """From [unit, bin] values. A box, and each of its moments, is a difference of sums."""
+        """From [unit, bin] values. A box, and each of its moments, is a difference of sums.
+
+        Args:
+            model: What gives the slopes, and `judge` the evidence.
+        """
         centred = series - series.mean(axis=0)
         running = np.column_stack([np.zeros(len(series)), centred.cumsum(axis=1)])[:, edges]
         lengths = np.where(edges > edges[:, None], edges - edges[:, None], np.nan)
@@ -49,31 +57,31 @@ class Boxes:
         slope = lengths * scores / norms
         left = np.maximum(model.squares - scores**2 / norms, 1e-12 * model.squares)
         se = lengths * np.sqrt(left / max(1, model.data.df - 1) / norms)
-        squares = model.squares
-        if beside_level and gram[-1, -1] > 0:
-            overlap = gram[-1] / gram[-1, -1]
-            squares -= pulls[-1] ** 2 / gram[-1, -1]
-            scores = _differences(pulls - overlap * pulls[-1])
-            norms = _squared_differences(gram - np.outer(overlap, gram[-1])).clip(0)
-            running = running - np.outer(running[:, -1], overlap)
-            lengths[lengths > LONG * edges[-1]] = np.nan
-        variances = _squared_differences(running.T @ running) / len(series)
-        factor = log_bayes_factors(
-            scores, norms, squares, model.data.df, ts.ratio(size, variances.clip(0))
-        )
+        factor = _log_factors(running, lengths / edges[-1], judge, size)
         return cls(edges, slope, se, np.where(np.isnan(lengths + slope), np.nan, factor))
 
-    def weights(self) -> ts.Array:
+    def weights(self, temper: float = 1.0) -> ts.Array:
         """The posterior, under which every doubling of the length is as likely as another."""
         widths = np.gradient(self.edges)
         lengths = np.abs(self.edges - self.edges[:, None]).clip(1)
-        evidence = np.nan_to_num(np.exp(self.log_factor - np.nanmax(self.log_factor)))
+        evidence = np.nan_to_num(np.exp(temper * (self.log_factor - np.nanmax(self.log_factor))))
         weights = evidence * np.outer(widths, widths) / lengths
         return np.asarray(weights / weights.sum())
 
     def best(self) -> Box:
         start, stop = np.unravel_index(np.nanargmax(self.log_factor), self.log_factor.shape)
         return Box(int(self.edges[start]), int(self.edges[stop]))
+
+    def limits(self, temper: float) -> ts.Array:
+        """[start / end / length, 5% / 95%] in bins."""
+        starts, stops = np.meshgrid(self.edges, self.edges, indexing="ij")
+        weights = self.weights(temper).ravel()
+        return np.array(
+            [
+                np.quantile(each.ravel(), [0.05, 0.95], weights=weights, method="inverted_cdf")
+                for each in (starts, stops - 1, stops - starts)
+            ]
+        )
 
     def slope_limits(self, t: float) -> ts.Array:
         """The 95% limits of the slope, whichever of these boxes is the true one."""
@@ -90,6 +98,37 @@ class Boxes:
 
         tolerance = 1e-4 * se.min()
         return np.array([brentq(excess, *ends, (share,), tolerance) for share in (0.025, 0.975)])
+
+
+def _log_factors(running: ts.Array, shares: ts.Array, model: MixedModel, size: float) -> ts.Array:
+    """Each box alone, or beside the overall level. `shares` are their parts of the record."""
+
+    def of(sums: ts.Array, pulls: ts.Array, gram: ts.Array, squares: float) -> ts.Array:
+        variances = _squared_differences(sums.T @ sums).clip(0) / len(sums)
+        norms = _squared_differences(gram).clip(0)
+        return log_bayes_factors(
+            _differences(pulls), norms, squares, model.data.df, ts.ratio(size, variances)
+        )
+
+    gram = running.T @ model.times_p(running)
+    pulls = running.T @ model.residual
+    alone = of(running, pulls, gram, model.squares)
+    if gram[-1, -1] <= 0:
+        return alone
+    overlap = gram[-1] / gram[-1, -1]
+    beside = of(
+        running - np.outer(running[:, -1], overlap),
+        pulls - overlap * pulls[-1],
+        gram - np.outer(overlap, gram[-1]),
+        model.squares - pulls[-1] ** 2 / gram[-1, -1],
+    )
+    beside = np.where((shares <= LONG) & np.isfinite(beside), beside + alone[0, -1], -np.inf)
+    # Beside the level, a long window's complement fits as well as it does, and says the opposite.
+    long = np.nanmax(np.where(shares > LONG, alone, -np.inf))
+    if long > max(beside.max() - _PLAINER, np.nanmax(np.where(shares <= LONG, alone, -np.inf))):
+        return alone
+    with np.errstate(invalid="ignore"):
+        return np.asarray(np.logaddexp(alone, beside + _BESIDE_LEVEL))
 
 
 def edges_for(bins: int, likely: Box) -> ts.Array:

@@ -13,7 +13,7 @@ from timesift_linear.boxes import Box, Boxes, edges_for
 from timesift_linear.candidates import Candidates
 from timesift_linear.dependence import group_codes
 from timesift_linear.evidence import FURTHER_ODDS, by_family, posterior_of, shared_prior
-from timesift_linear.grid import Grid
+from timesift_linear.grid import LONG, Grid
 from timesift_linear.linearised import Linearised, Outcome, fit_outcome
 from timesift_linear.mixed_model import Terms
 from timesift_linear.window_odds import effect_size, window_odds
@@ -49,7 +49,7 @@ def find_windows(
     Args:
         record: The [unit, bin, channel] values that the candidates were laid over.
     """
-    outcomes = {at: each for at, each in enumerate(_outcomes(task)) if each.varies}
+    outcomes = {at: each for at, each in enumerate(_outcomes(task)) if each.tells_enough}
     groups = group_codes(task)
     covariates = _covariates(task.x)
     bases = {
@@ -76,7 +76,7 @@ def find_windows(
             own = [each for each in findings if each["response"] == at]
             findings.append({**finding, "response": at, "refines": touches(finding, own)})
             if is_found:
-                going_on[at] = _beyond(base, outcomes[at], weighed, candidates)
+                going_on[at] = _beyond(base, outcomes[at], weighed, candidates, finding)
         bases = going_on
     return sorted(
         (each for each in findings if not each["refines"]), key=lambda each: each["response"]
@@ -150,20 +150,24 @@ def _described(
     slope = Slope.of(mean_of(series, box), outcome, base)
     if np.isnan(slope.estimate()[0]):
         return None
-    is_relative = weighed.beside_level or mass[grid.relative].sum() > mass.sum() / 2
     edges = edges_for(grid.bins, Box(limits[0, 0], limits[1, 1] + 1))
-    boxes = Boxes.of(
-        series, edges, slope.without, effect_size(base.model), is_relative and grid.bins > 1
-    )
+    boxes = Boxes.of(series, edges, slope.without, slope.judge(base), effect_size(base.model))
+    probability = float(weighed.posterior.sum())
+    weights = grid.bin_weights(weighed.posterior)
+    is_curved = is_curved and not Slope.of(slope.values, outcome, base, curved=True).is_monotone()
     if not is_curved and np.isfinite(boxes.log_factor).any():
         box = boxes.best()
         slope = Slope.of(mean_of(series, box), outcome, base)
+        # The grid's ranges may be those of a long window's complement.
+        if box.stop - box.start > LONG * grid.bins and box.stop - box.start > 2 * limits[2, 0]:
+            limits = boxes.limits(_RANGE_TEMPER / 2)
+            weights = np.zeros(grid.bins)
+            weights[box.start : box.stop] = probability / (box.stop - box.start)
     is_curved = is_curved or (bool(grid.curved.any()) and slope.turns_clearly())
     shaped = Slope.of(slope.values, outcome, base, curved=True) if is_curved else slope
     estimate, se = slope.estimate()
     searched = None if is_curved or np.isnan(boxes.log_factor).all() else boxes
     middle = [box.start, box.stop - 1, box.stop - box.start]
-    probability = float(weighed.posterior.sum())
     return {
         "probability": min(probability, 1.0),
         "channel": channel,
@@ -173,8 +177,8 @@ def _described(
         "slope": [estimate, *slope.limits(searched), se],
         "turn": shaped.turning_point() if is_curved else None,
         "level": weighed.level_share,
-        "rests_on": "" if is_curved else slope.rests_on(labels),
-        "weights": grid.bin_weights(weighed.posterior),
+        "rests_on": (shaped.from_turn() if is_curved else slope).rests_on(labels),
+        "weights": weights,
         "effects": np.array(
             [slope.through_time(each, middle[2]) for each in record.transpose(2, 0, 1)]
         ),
@@ -209,13 +213,14 @@ def _thinned(boxes: Boxes) -> tuple[ts.Array, ts.Array]:
 
 
 def _beyond(
-    base: Linearised, outcome: Outcome, weighed: _Weighed, candidates: Candidates
+    base: Linearised, outcome: Outcome, weighed: _Weighed, candidates: Candidates, finding: Finding
 ) -> Linearised:
-    """The model with what this search found, in all its shapes, as one more covariate."""
+    """The model with what this search found, in all its shapes and as reported, as covariates."""
     likely = np.flatnonzero(weighed.posterior > 1e-3 * weighed.posterior.max())
     values = candidates.values[likely]
     term = (weighed.posterior[likely] * np.sign(values @ base.model.residual)) @ values
-    columns = (term / (term.std() or 1))[:, None]
+    reported = finding["points"][0] - finding["points"][0].mean()
+    columns = np.column_stack([each / (each.std() or 1) for each in (term, reported)])
     if weighed.beside_level:
         columns = np.hstack([columns, candidates.levels])
     return fit_outcome(outcome, base.model.data.terms.beside(columns, outcome.flat_prior), base)

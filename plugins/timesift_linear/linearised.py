@@ -9,6 +9,7 @@ from timesift_linear.mixed_model import MixedModel, Terms, Weighted
 _MOST_ROUNDS = 30
 _SETTLED = 0.01
 _LONGEST_STEP = 2.0
+_FEWEST_TO_DIFFER = 3
 
 
 @attrs.frozen(eq=False)
@@ -32,11 +33,11 @@ class Outcome:
         return 1e8 if self.activation == "identity" else 100.0
 
     @property
-    def varies(self) -> bool:
-        observed = self.weights > 0
-        if self.activation == "identity":
-            return bool(np.unique((self.y - self.offset)[observed]).size > 1)
-        return bool(np.unique(self.y[observed]).size > 1)
+    def tells_enough(self) -> bool:
+        """Whether it varies in more units than any window could fit by luck."""
+        values = self.y - self.offset if self.activation == "identity" else self.y
+        counts = np.unique(values[self.weights > 0], return_counts=True)[1]
+        return bool(counts.sum() - counts.max(initial=0) >= _FEWEST_TO_DIFFER)
 
 
 @attrs.frozen(eq=False)

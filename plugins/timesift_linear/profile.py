@@ -111,7 +111,7 @@ def window_profile(result: "LadderLike | ts.Fit", arm: str | None = None) -> Win
         findings += own or [None]
     lags = _LAGS if model.bin_lags is not None else []
     columns = [*_COLUMNS, *_RANGED, *lags, *_SLOPES, "optimum", "turn", "caveat"]
-    windows = pd.DataFrame(rows, columns=columns).fillna(dict.fromkeys(_TEXTS, ""))
+    windows = pd.DataFrame([dict.fromkeys(_TEXTS, "") | row for row in rows], columns=columns)
     by_bin = pd.DataFrame(weights, list(fit.variables), list(fit.bins))
     return WindowProfile(windows, by_bin, findings, model, fit.channels)
 
@@ -119,7 +119,10 @@ def window_profile(result: "LadderLike | ts.Fit", arm: str | None = None) -> Win
 def _fit_on_all_units(result: LadderLike, arm: str | None) -> ts.Fit:
     names = window_arms(result)
     if not names:
-        raise ts.TimesiftError("No arm was fitted by window(). Add it to the learners.")
+        raise ts.TimesiftError(
+            "No arm was fitted by window() itself. Add it to the learners, outside any tune() or "
+            "pipeline()."
+        )
     ladder = ts.ladder_of(result)
     chosen = ladder.arms[arm or names[0]]
     kept: ts.Fit | None = getattr(result, "models", {}).get(chosen.name)

@@ -60,6 +60,15 @@ class Slope:
             return np.nan, np.nan
         return float(centred @ model.residual / norm), float(np.sqrt(self.scale / norm))
 
+    def judge(self, base: Linearised) -> MixedModel:
+        """The model under which other windows are set against this one.
+
+        A sharp fit of presence weighs only the units at its threshold, where it varies least.
+        """
+        if self.outcome.activation != "sigmoid":
+            return self.without
+        return base.model.data.under(self.fit.model.ratios)
+
     def limits(self, boxes: Boxes | None) -> tuple[float, float]:
         """Those of this window, widened to hold the slopes of the others that it might be."""
         slope, se = self.estimate()
@@ -68,22 +77,42 @@ class Slope:
             ends.extend(boxes.slope_limits(self.t))
         return float(np.min(ends)), float(np.max(ends))
 
-    def _polynomial(self, curved: bool) -> tuple[ts.Array, ts.Array]:
-        """The coefficients of the standardised window's powers, and their covariance."""
-        powers = _powers(self.values, self.values, curved)
-        inverse = np.linalg.pinv(powers.T @ self.without.times_p(powers))
-        return inverse @ powers.T @ self.without.residual, self.scale * inverse
+    def _on(self, columns: ts.Array) -> tuple[ts.Array, ts.Array]:
+        """The coefficients of these columns, and their covariance."""
+        inverse = np.linalg.pinv(columns.T @ self.without.times_p(columns))
+        return inverse @ columns.T @ self.without.residual, self.scale * inverse
 
     def turning_point(self) -> tuple[float, float]:
         """Where a parabola turns, and its curvature in standard errors: negative at a peak."""
-        (linear, square), covariance = self._polynomial(curved=True)
+        (linear, square), covariance = self._on(_powers(self.values, self.values, True))
         turn = self.values.mean() - self.values.std() * ts.ratio(linear, 2 * square)
         return float(turn), float(ts.ratio(square, np.sqrt(covariance[1, 1])))
 
     def turns_clearly(self) -> bool:
         turn, curvature = self.turning_point()
         low, high = np.quantile(self.values[self.outcome.weights > 0], [0.1, 0.9])
-        return bool(abs(curvature) > _CLEARLY_CURVED and low < turn < high)
+        return bool(abs(curvature) > _CLEARLY_CURVED and low < turn < high) and (
+            not self.is_monotone()
+        )
+
+    def is_monotone(self) -> bool:
+        """Whether it clearly runs one way, and on neither side of the turn clearly the other.
+
+        A parabola also turns on a curve that only levels off, so each side gets its own line.
+        """
+        slope, se = self.estimate()
+        if not abs(slope) > _CLEARLY_CURVED * se:
+            return False
+        away = (self.values - self.turning_point()[0]) / self.values.std()
+        if not away.min() < 0 < away.max():
+            return True
+        sides, covariance = self._on(np.column_stack([away.clip(None, 0), away.clip(0), away > 0]))
+        against = -np.sign(slope) * sides[:2]
+        return not (against > 2 * np.sqrt(covariance.diagonal()[:2].clip(0))).any()
+
+    def from_turn(self) -> "Slope":
+        """A curved fit, as a straight one on the squared distance from its turn."""
+        return attrs.evolve(self, values=(self.values - self.turning_point()[0]) ** 2)
 
     def line(self, curved: bool) -> ts.Array:
         """[value / fitted / lower / upper, point] for an average unit of an average group."""
@@ -107,10 +136,9 @@ class Slope:
         means = (running[:, length:] - running[:, :-length]).T / length
         (scores,), (norms,) = moments(means.astype(np.float32), [self.without])
         slope = ts.ratio(scores, norms)
-        scale = (
-            self.outcome.scale
-            or (self.without.squares - slope * scores).clip(0) / self.fit.model.data.df
-        )
+        # Away from the window, its effect is part of the noise.
+        left = (self.without.squares - slope * scores) / self.fit.model.data.df
+        scale = left.clip(self.outcome.scale or 0)
         half = self.t * np.sqrt(ts.ratio(scale, norms))
         return np.array([slope, slope - half, slope + half], np.float32)
 

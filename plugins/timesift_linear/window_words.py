@@ -70,7 +70,8 @@ def sentence(row: Row, model: WindowModel) -> str:
     variable = row["variable"]
     if pd.isna(row["start"]):
         return f"No window was found for {variable}."
-    where = f"mean {what(row)} from {when(row)}"
+    span = when(row)
+    where = f"mean {what(row)} {'from' if ' to ' in span else 'in the bin of'} {span}"
     if row["turn"]:
         verb = "peaks" if row["turn"] == "peak" else "is lowest"
         claim = f"{variable} {verb} where {where} is {short(row['optimum'])}"

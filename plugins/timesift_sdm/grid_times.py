@@ -29,7 +29,9 @@ def holds_times(index: "pd.Index[Any]") -> bool:
 def timeline(run: "ts.Run", index: "pd.Index[Any]") -> Timeline:
     """Naive times are UTC, and bare dates are days of the run's own zone."""
     rules = run.recipe.rules
-    zone = ts.as_zone(rules.tz) or ts.as_zone(rules.written_in)
+    source = run.recipe.source
+    own = source.bins if source and source.bins != "as written" else None
+    zone = ts.as_zone(rules.tz or rules.written_in or own)
     steps: ts.Array | slice = slice(None)
     if isinstance(index, pd.DatetimeIndex):
         times = index

@@ -28,6 +28,8 @@ if TYPE_CHECKING:
 
 TimeLike = str | date | np.datetime64
 
+_NOT_OF_GRIDS = {"epoch": None, "stamps": None, "sensors_in": None, "events": ()}
+"""Rules that describe the loggers' files."""
 CHANGES = ("absent", "lost", "kept", "gained")
 
 
@@ -130,7 +132,7 @@ def _reading(
         if not data[name].size:
             raise ts.TimesiftError(f"The layer {name!r} is empty: {dict(data[name].sizes)}.")
     # Filling would borrow from whichever cells share the chunk, so cells with gaps are dropped.
-    rules: dict[str, Any] = {"gaps": "drop"}
+    rules: dict[str, Any] = {"gaps": "drop", **_NOT_OF_GRIDS}
     clock = _clock(data, recipe.sensors)
     line = timeline(run, data.indexes[clock]) if recipe.sensors else None
     if line and line.zone:
@@ -229,8 +231,8 @@ def _cells(
     readings = {name: each[filled][:, steps] for name, each in sensors.items()}
     cut_short = any(np.isnan(each[:, [0, -1]]).all(axis=0).any() for each in readings.values())
     columns = {
-        id: names.repeat(len(times)),
-        recipe.time or "time": times.take(np.tile(np.arange(len(times)), len(names))),
+        "id": names.repeat(len(times)),
+        "time": times.take(np.tile(np.arange(len(times)), len(names))),
         **{name: each.ravel() for name, each in readings.items()},
     }
     return _Cells(targets, pd.DataFrame(columns, copy=False), filled, cut_short)

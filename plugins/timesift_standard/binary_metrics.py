@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 import timesift_core as ts
-from timesift_standard.boyce import boyce_index
+from timesift_standard.boyce import Boyce
 from timesift_standard.formula import BY_RESPONSE, WEIGHTED, Formula, mean
 from timesift_standard.ranks import midranks, weight_below
 
@@ -84,10 +84,6 @@ def _average_precision(y: ts.Array, p: ts.Array) -> ts.Array:
     return _two_classes(y, ts.ratio((entering * precision).sum(axis=1), y.sum(axis=1)))
 
 
-def _boyce(y: ts.Array, p: ts.Array) -> ts.Array:
-    return _two_classes(y, boyce_index(y, p))
-
-
 @attrs.frozen
 class AtCut:
     """A formula of the contingency table at the cut that a rule finds on the cell itself."""
@@ -126,7 +122,7 @@ ALL: list[ts.Metric] = [
     RocAuc(),
     Tss(),
     Formula("average_precision", _average_precision, True, (0, 1), BINARY),
-    Formula("boyce", _boyce, True, (-1, 1), BINARY),
+    Boyce(),
     _at_cut("kappa", lambda c: c.kappa, bounds=(-1, 1), rule="prevalence"),
     _at_cut("kappa_youden", lambda c: c.kappa, bounds=(-1, 1)),
     _at_cut("pod", lambda c: ts.ratio(c.tp, c.tp + c.fn)),

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 from scipy.stats import spearmanr
 
 import timesift_core as ts
-from timesift_standard.boyce import Boyce
+from timesift_core.registry import as_metric
 
 
 def record(levels):
@@ -63,5 +63,4 @@ def test_boyce_keeps_the_last_of_successive_equal_ratios(windows):
                 ratios.append(Fraction(int(inside.sum()), len(inside)))
         kept = [float(each) for each, after in zip(ratios, [*ratios[1:], None]) if each != after]
         right.append(spearmanr(range(len(kept)), kept).statistic)
-    assert_allclose(Boyce(drop_repeats=True, windows=windows).batch(y, p), right)
-    assert_allclose(Boyce().batch(y, p), ts.boyce.batch(y, p))
+    assert_allclose(as_metric(f"boyce:drop_repeats=true,windows={windows}").batch(y, p), right)

@@ -115,6 +115,8 @@ class _Input:
         name = self.name
         if not name and len(x.channels) == 1:
             name = x.channels[0]
+        if name not in (*x.channels, *x.static_names) and x.sensors.count(str(name)) == 1:
+            name = x.channels[x.sensors.index(str(name))]
         if name in x.channels:
             return self._bins(x) + len(x.bins) * x.channels.index(name)
         own = [name in (each, predictor_of(each)) for each in x.static_names]

@@ -9,6 +9,7 @@ from timesift_core.engine import Arm, dates_of
 from timesift_study.run.result import Run
 
 _YEAR = 365
+_TRIES = 30
 
 
 @attrs.frozen(eq=False)
@@ -42,7 +43,15 @@ class Swaps:
         swapped = named[name]
         others = [each.codes for each in named.values() if not swapped.holds(each)]
         day = np.zeros(len(units)) if dates is None else pd.DatetimeIndex(dates).day_of_year
-        return cls(swapped.codes, others, np.asarray(day))
+        swaps = cls(swapped.codes, others, np.asarray(day))
+        values = run.chosen_arm.x.values
+        rng = np.random.default_rng(0)
+        if all(np.array_equal(values[swaps.rows(rng)], values) for _ in range(_TRIES)):
+            raise TimesiftError(
+                f"Each {name} has the same record, so swapping them tests nothing. Swap another "
+                "grouping, such as 'year', or leave `swap` out."
+            )
+        return swaps
 
     def rows(self, rng: np.random.Generator) -> Array:
         """The position of the target whose record each one takes."""

@@ -46,7 +46,10 @@ def build_candidates(
 ) -> Candidates:
     """Read the record, bin it in every way that some learner wants, and pair the two up."""
     pinned = {
-        label: learner.data for label, learner in learners.items() if learner.data is not None
+        # A sequence is wanted of a lookback, even one that was asked for as a single bin.
+        label: FINEST if learner.data is None else learner.data
+        for label, learner in learners.items()
+        if learner.data is not None or learner.reads == "sequence"
     }
     needs_sift = any(learner.data in (None, FINEST) for learner in learners.values())
     shared = _sift_or_default(sift) if needs_sift else []
