@@ -77,7 +77,7 @@ def find_windows(
             findings.append({**finding, "response": at, "refines": touches(finding, own)})
             if is_found:
                 going_on[at] = _beyond(base, outcomes[at], weighed, candidates, finding)
-        bases = going_on
+        bases = {at: each for at, each in going_on.items() if _leaves_noise(each, outcomes[at])}
     return sorted(
         (each for each in findings if not each["refines"]), key=lambda each: each["response"]
     )
@@ -224,6 +224,12 @@ def _beyond(
     if weighed.beside_level:
         columns = np.hstack([columns, candidates.levels])
     return fit_outcome(outcome, base.model.data.terms.beside(columns, outcome.flat_prior), base)
+
+
+def _leaves_noise(fit: Linearised, outcome: Outcome) -> bool:
+    """Presence that its windows all but separate has only rounding left for another to fit."""
+    is_presence = outcome.activation == "sigmoid" and outcome.scale is not None
+    return not is_presence or fit.model.squares > fit.model.data.df / 3
 
 
 def touches(finding: Finding, earlier: Sequence[Finding]) -> bool:
