@@ -1,14 +1,24 @@
 """Blue Maestro Tempo Disc exports."""
 
+import re
 from pathlib import Path
 
 import attrs
 import pandas as pd
 
 import timesift_core as ts
-from timesift_loggers.export_tables import cells_of, readings_table, rows_of, text_of
-from timesift_loggers.units import celsius
+from timesift_loggers.export_tables import (
+    cells_of,
+    errors_by_line,
+    readings_table,
+    refuse_ragged,
+    rows_of,
+    take_first,
+    text_of,
+)
+from timesift_loggers.units import measured
 
+_FIRST_LINE = re.compile(r'^[" ]*Name[" ]*(?P<separator>[,;\t])[" ]*Device_ID\b', re.M | re.I)
 _TIME_AT = 1
 _FIRST_SENSOR_AT = 2
 
@@ -20,17 +30,26 @@ class BlueMaestro(ts.Reader):
     name = "blue_maestro"
 
     def recognises(self, path: Path, head: str) -> bool:
-        return head.startswith("Name,Device_ID,")
+        return _FIRST_LINE.search(head) is not None
 
+    @errors_by_line()
     def read(self, path: Path, date_order: str | None) -> pd.DataFrame:
-        keys, details, names, *rows = rows_of(text_of(path).splitlines(), ",")
-        about = dict(zip(keys, details))
+        text = text_of(path)
+        top = _FIRST_LINE.search(text)
+        assert top is not None
+        rows = rows_of(text, top["separator"], top.start())
+        keys = [key.lower() for key in take_first(path, rows)]
+        about = dict(zip(keys, take_first(path, rows)))
+        names = [
+            name.lower().replace("dewpoint", "dew_point") for name in take_first(path, rows) if name
+        ]
+        refuse_ragged(path, rows, len(names))
         cells = cells_of(path, rows)
-        sensors = {}
-        for at, name in enumerate(names[_FIRST_SENSOR_AT:], _FIRST_SENSOR_AT):
-            values = ts.as_numbers(cells[at].rename(name))
-            if name in ("temperature", "dewpoint"):
-                values = celsius(values, about.get("Temp_Units", ""))
-            sensors[name.replace("dewpoint", "dew_point")] = values
-        times = ts.as_times(cells[_TIME_AT].rename("date"))
-        return readings_table(about["Device_ID"], times, sensors)
+        scale = about.get("temp_units", "")
+        units = {"temperature": scale, "dew_point": scale, "humidity": "%"}
+        sensors = {
+            name: measured(ts.as_numbers(cells[at].rename(name)), units.get(name, ""))
+            for at, name in enumerate(names[_FIRST_SENSOR_AT:], _FIRST_SENSOR_AT)
+        }
+        times = ts.as_times(cells[_TIME_AT].rename("date"), date_order)
+        return readings_table(about["device_id"], times, sensors)

@@ -7,11 +7,19 @@ import attrs
 import pandas as pd
 
 import timesift_core as ts
-from timesift_loggers.export_tables import cells_of, readings_table, rows_of, text_of
-from timesift_loggers.units import celsius
+from timesift_loggers.export_tables import (
+    cells_of,
+    errors_by_line,
+    fault,
+    readings_table,
+    rows_of,
+    text_of,
+)
+from timesift_loggers.units import measured
 
 _HEADER = re.compile(r'^[" ]*Date/Time[" ]*(?P<separator>[,;\t]).*$', re.M | re.I)
 _SERIAL = re.compile(r"Registration Number:\W*(?P<serial>\w+)", re.I)
+_START_ZONE = re.compile(r"Mission Start.*:\d\d (?P<zone>[A-Z]{3,5}\S*) \d{4}")
 _UNIT = re.compile(r"[CF]|%.*")
 
 
@@ -24,6 +32,7 @@ class IButton(ts.Reader):
     def recognises(self, path: Path, head: str) -> bool:
         return "ibutton registration number" in head.lower()
 
+    @errors_by_line()
     def read(self, path: Path, date_order: str | None) -> pd.DataFrame:
         text = text_of(path)
         header = _HEADER.search(text)
@@ -32,15 +41,28 @@ class IButton(ts.Reader):
             raise ts.TimesiftError(
                 f"{path.name} has no line that starts 'Date/Time'. Export it again."
             )
-        cells = cells_of(path, rows_of(text[header.end() :].splitlines(), header["separator"]))
+        cells = cells_of(path, rows_of(text, header["separator"], header.end()))
         # Some locales put a comma inside the time and inside the value, so both are found from
         # the unit that stands between them.
         unit_at = next((at for at, cell in enumerate(cells.iloc[0]) if _UNIT.fullmatch(cell)), 1)
+        if cells.shape[1] < unit_at + 2:
+            what = "the row lacks its time, unit or value. Export the file again."
+            raise fault(path, int(cells.index[0]) + 1, what)
         unit = cells[unit_at].iloc[0]
+        if (differs := cells[unit_at] != unit).any():
+            what = f"the row lacks the unit {unit!r} of the first. Mend or delete that line."
+            raise fault(path, int(differs.idxmax()) + 1, what)
         sensor = "humidity" if unit.startswith("%") else "temperature"
         values = ts.as_numbers(_value_after(cells, unit_at), decimal_comma=True)
         times = ts.as_times(_time_before(cells, unit_at), date_order, unbroken=True)
-        return readings_table(registration["serial"], times, {sensor: celsius(values, unit)})
+        readings = measured(values, "%" if sensor == "humidity" else unit)
+        return readings_table(registration["serial"], times, {sensor: readings}, _clock(text))
+
+
+def _clock(text: str) -> str:
+    """The times follow summer time, so the zone of the mission's start is no offset for all."""
+    start = _START_ZONE.search(text)
+    return f"local time, {start['zone']} at the mission's start" if start else ""
 
 
 def _time_before(cells: pd.DataFrame, unit_at: int) -> "pd.Series[str]":

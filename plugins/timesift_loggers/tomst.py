@@ -1,6 +1,6 @@
-"""TOMST TMS and Thermologger files: no header, and the serial in the file's name alone."""
+"""Files of TOMST's TMS, Thermologger and dendrometer: no header, and no serial but in the name."""
 
-import re
+from collections.abc import Mapping
 from pathlib import Path
 
 import attrs
@@ -8,26 +8,11 @@ import pandas as pd
 
 import timesift_core as ts
 from timesift_loggers.export_tables import readings_table, text_of
+from timesift_loggers.serials import serial_in_name
+from timesift_loggers.tomst_layout import Device, device_of, layout_of
 
-_CELL = r"[^;,\t\n]*"
-_NEXT = r'[" ]*(?P=separator)[" ]*'
-_FIRST_SEPARATOR = r'[" ]*(?P<separator>[,;\t])[" ]*'
-_TIME = rf"\d+[-./]\d+[-./]\d+{_CELL}"
-# A spreadsheet may write the index and the zone as 12,857, as 4.0 or as 4.0E+00.
-_WHOLE = r"-?\d+(?:(?:[.,'\xa0\u202f ]\d{3})*(?:[.,]0+)?|[.,]\d+[eE]\+?\d+)"
-_ROW = re.compile(
-    rf'^[" ]*{_WHOLE}{_FIRST_SEPARATOR}{_TIME}{_NEXT}{_WHOLE}[" ]*'
-    r"(?:(?P=separator)[^;\t\n]*?){6}",
-    re.M,
-)
-# Any two of index, time and zone make a row, so that a damaged one is not skipped as a title.
-_ROW_STARTS = (
-    rf'^[" ]*{_WHOLE}{_FIRST_SEPARATOR}{_TIME}',
-    rf"^{_CELL}{_FIRST_SEPARATOR}{_TIME}{_NEXT}{_WHOLE}{_NEXT}",
-    rf'^[" ]*{_WHOLE}{_FIRST_SEPARATOR}(?!1{_NEXT}){_CELL}{_NEXT}{_WHOLE}{_NEXT}',  # but not 0;1;2
-)
-# Serials start with a 9, which tells one from a date beside it. The rest is for any that do not.
-_SERIALS = (r"(?<!\d)9\d{7}(?!\d)", r"(?<=data_)\d{8}", r"\d{8}")
+# Serials start with a 9, which tells one from a date beside it.
+_SERIAL = r"(?<!\d)9\d{7}(?!\d)"
 
 
 @attrs.frozen
@@ -37,38 +22,35 @@ class Tomst(ts.Reader):
     name = "tomst"
 
     def recognises(self, path: Path, head: str) -> bool:
-        first = _ROW.search(head)
-        if first is None:
-            return False
-        # Under a header, such rows are only a TOMST's if the file is named like one.
-        has_header = bool(head[: first.start()].strip('; \t\r\n,"'))
-        has_serial = re.fullmatch(r"(?!19|20)\d{8}", _serial(path)) is not None
-        return not has_header or ("data_" in path.name and has_serial)
+        return layout_of(head) is not None
 
     def read(self, path: Path, date_order: str | None) -> pd.DataFrame:
         from timesift_loggers.tomst_fields import sensors_of, times_of
         from timesift_loggers.tomst_rows import Export
 
         head = text_of(path, 8192)
-        first = _ROW.search(head)
-        assert first is not None
-        export = Export(path, first["separator"], _title_lines(head[: first.start()]))
+        layout = layout_of(head)
+        assert layout is not None
+        export = Export(path, layout)
         fields = export.fields()
-        sensors = sensors_of(export, fields)
-        return readings_table(_serial(path), times_of(export, fields, date_order), sensors)
+        sensors = sensors_of(export, fields, device_of(head, layout))
+        times = times_of(export, fields, date_order)
+        table = readings_table(serial_in_name(path, _SERIAL, r"\d{8}"), times, sensors)
+        if layout.is_joined:  # one place's series, from loggers that replaced one another
+            table["id"] = fields["series"].to_pandas().str.strip().str.removesuffix(".csv")
+        return table
 
-
-def _title_lines(above: str) -> int:
-    """How many of the lines above the first sound row are a title."""
-    lines = above.split("\n")[:-1]
-    for count, line in enumerate(lines):
-        if any(re.match(start, line) for start in _ROW_STARTS):
-            return count
-    return len(lines)
-
-
-def _serial(path: Path) -> str:
-    for pattern in _SERIALS:
-        if found := re.search(pattern, path.stem):
-            return found[0]
-    return path.stem
+    def renames(self, heads: Mapping[Path, str]) -> Mapping[Path, Mapping[str, str]]:
+        """T1 is in the soil on a TMS, in the air on a Thermologger, and on a dendrometer's stem."""
+        devices = {
+            path: device_of(head, layout)
+            for path, head in heads.items()
+            if (layout := layout_of(head))
+        }
+        if len(set(devices.values())) < 2:
+            return {}
+        return {
+            path: {"T1": f"T1_{device.value}"}
+            for path, device in devices.items()
+            if device is not Device.TMS
+        }

@@ -11,11 +11,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 import timesift_core as ts
+from timesift_loggers.midnights import first_lost_clock
+from timesift_loggers.tomst_layout import Device
 from timesift_loggers.tomst_rows import Export
+from timesift_loggers.units import CELSIUS, Sensor
 
 # The error codes (-200, -100, 65336) all lie outside these.
 _CELSIUS_RANGE = (-60, 85)
-_COUNT_RANGE = (0, 4095)
+_MOISTURE_RANGE = (0, 4095)
+_DENDROMETER_RANGE = (0, 65335)
+_COUNTS = "counts"
 _PADDING = ' \t"'
 _THOUSANDS = "^([1-9]\\d?)[,.' \u00a0\u202f\u2019](\\d{3})(?:[.,]0+)?$"
 _DATE = r"^\d+[-./]\w+[-./]\d+"
@@ -25,14 +30,47 @@ _UTC_TIMES = pd.DatetimeTZDtype("us", "UTC")
 _DOTTED_DATE = r"^(\d\d)\.(\d\d)\.(\d{4})$"
 
 
-def sensors_of(export: Export, fields: pa.Table) -> dict[str, ts.Array]:
-    """Each sensor's values, with NaN for error codes."""
-    return {
-        "T1": _convert(export, _distinct(fields["T1"]), _temperatures),
-        "T2": _convert(export, _distinct(fields["T2"]), _temperatures),
-        "T3": _convert(export, _distinct(fields["T3"]), _temperatures),
-        "moisture": _convert(export, _distinct(fields["moisture"]), _counts),
-    }
+def sensors_of(export: Export, fields: pa.Table, device: Device) -> dict[str, Sensor]:
+    """The sensors that the device has, with NaN for error codes."""
+    columns = {name: _distinct(fields[name]) for name in ("T1", "T2", "T3", "count")}
+    t1, t2, t3 = (_convert(export, columns[name], _temperatures) for name in ("T1", "T2", "T3"))
+    sensors = {"T1": Sensor(t1, CELSIUS)}
+    if device is Device.TMS:
+        moisture = _convert(export, columns["count"], _moisture)
+        if not export.layout.is_joined:  # where a blank may also be a reading that was removed
+            _refuse_another_device(export, _lacks_t2_and_t3(export, columns) & ~np.isnan(t1))
+        sensors["T2"] = Sensor(t2, CELSIUS)
+        sensors["T3"] = Sensor(t3, CELSIUS)
+        sensors["moisture"] = Sensor(moisture, _COUNTS)
+        if export.layout.is_joined:
+            sensors["vwc"] = Sensor(_convert(export, _distinct(fields["vwc"]), _shares), "m3/m3")
+        return sensors
+    _refuse_another_device(export, ~(np.isnan(t2) & np.isnan(t3)))
+    growth = _convert(export, columns["count"], _growth)
+    # A dendrometer's first rows may lack a count, as a Thermologger's all do.
+    if device is Device.DENDROMETER or not np.isnan(growth).all():
+        sensors["dendrometer"] = Sensor(growth, _COUNTS)
+    return sensors
+
+
+def _lacks_t2_and_t3(export: Export, columns: dict[str, pa.DictionaryArray]) -> ts.Array:
+    if not pc.any(pc.match_substring(columns["T2"].dictionary, "200")).as_py():
+        return np.zeros(len(columns["T2"]), bool)
+
+    def are_absent(texts: pa.Array) -> ts.Array:
+        return np.array([export.layout.is_absent(text) for text in texts.to_pylist()])
+
+    lacks_t2, lacks_t3 = (_convert(export, columns[name], are_absent) for name in ("T2", "T3"))
+    return np.asarray(lacks_t2 & lacks_t3)
+
+
+def _refuse_another_device(export: Export, is_foreign: ts.Array) -> None:
+    if is_foreign.any():
+        raise export.refusal(
+            int(is_foreign.argmax()),
+            "is from another kind of device than the file's first rows: only a TMS has T2 and T3. "
+            "Save each device's rows as a file of its own, or delete a stray line.",
+        )
 
 
 def times_of(export: Export, fields: pa.Table, date_order: str | None) -> pd.DatetimeIndex:
@@ -41,6 +79,11 @@ def times_of(export: Export, fields: pa.Table, date_order: str | None) -> pd.Dat
     since_midnight = _convert(export, clocks, _since_midnight)
     # As integers, since numpy's sum of datetimes tests each for NaT, and pandas would copy it.
     instants = _days(export, dates, date_order).view(np.int64) + since_midnight.view(np.int64)
+    is_bare = np.asarray(pc.equal(pc.binary_length(clocks.dictionary), 0))
+    if is_bare.any():
+        lost = first_lost_clock(instants, is_bare[clocks.indices.to_numpy()])
+        if lost is not None:
+            raise export.refusal(lost, "has no time of day. Mend or delete that line.")
     return pd.DatetimeIndex(instants, dtype=_UTC_TIMES, copy=False)
 
 
@@ -79,16 +122,28 @@ def _temperatures(texts: pa.Array) -> ts.Array:
     return _within(_numbers(texts), *_CELSIUS_RANGE)
 
 
+def _moisture(texts: pa.Array) -> ts.Array:
+    return _within(_counts(texts), *_MOISTURE_RANGE)
+
+
+def _growth(texts: pa.Array) -> ts.Array:
+    return _within(_counts(texts), *_DENDROMETER_RANGE)
+
+
+def _shares(texts: pa.Array) -> ts.Array:
+    return _within(_numbers(texts), 0, 1)
+
+
 def _counts(texts: pa.Array) -> ts.Array:
-    """Moisture is a whole number, so both 1,551 and 1.551 are 1551."""
+    """A count is a whole number, so both 1,551 and 1.551 are 1551."""
     if pc.all(pc.ascii_is_decimal(texts)).as_py():
-        return _within(_numbers(texts), *_COUNT_RANGE)
+        return _numbers(texts)
     texts = pc.ascii_trim(texts, _PADDING)
     ungrouped = pc.replace_substring_regex(texts, _THOUSANDS, r"\1\2")
     counts = _numbers(ungrouped)
     if not ungrouped.equals(texts) and (counts % 1 > 0).any():
         raise ts.TimesiftError("Beside fractions, 1.551 may be a fraction too.")
-    return _within(counts, *_COUNT_RANGE)
+    return counts
 
 
 def _numbers(texts: pa.Array) -> ts.Array:
