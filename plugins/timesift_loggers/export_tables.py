@@ -34,9 +34,20 @@ def split(line: str, separator: str) -> list[str]:
 
 def rows_of(text: str, separator: str, start: int = 0) -> Rows:
     """The rows from the character `start` on."""
-    lines = enumerate(text[start:].split("\n"), text.count("\n", 0, start) + 1)
-    rows = ((number, split(line, separator)) for number, line in lines)
-    return {number: row for number, row in rows if any(row)}
+    lines = text[start:].rstrip(END_MARKS + "\n").split("\n")
+    rows = _split_at_once(lines, separator) or [split(line, separator) for line in lines]
+    numbered = enumerate(rows, text.count("\n", 0, start) + 1)
+    return {number: row for number, row in numbered if any(row)}
+
+
+def _split_at_once(lines: list[str], separator: str) -> list[list[str]] | None:
+    """The quick way, unless a quote is left open at the end of a line."""
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    try:
+        rows = [list(map(str.strip, row)) for row in reader]
+    except csv.Error:
+        return None
+    return rows if len(rows) == len(lines) else None
 
 
 def take_first(path: Path, rows: Rows) -> list[str]:

@@ -44,9 +44,11 @@ class Hobo(ts.Reader):
         _refuse_split_headings(path, header)
         if sheet.separator == ",":
             rows = with_decimals_rejoined(path, header, rows)
-        _refuse_damaged_rows(path, header, rows)
-        cells = cells_of(path, rows).reindex(columns=range(len(header.headings)), fill_value="")
-        cells = cells.astype("string[pyarrow]")
+        _refuse_cut_rows(path, header, rows)
+        cells = cells_of(path, rows).astype("string[pyarrow]")
+        for at in range(cells.shape[1], len(header.headings)):
+            cells[at] = ""
+        _refuse_stray_numbers(path, header, cells)
         channels = [each for each in header.channels if _is_measured(each, cells[each.at])]
         has_reading = cells[[each.at for each in channels]].ne("").any(axis=1)
         if not has_reading.any():
@@ -67,20 +69,26 @@ def _refuse_split_headings(path: Path, header: Header) -> None:
             )
 
 
-def _refuse_damaged_rows(path: Path, header: Header, rows: Rows) -> None:
-    """Refuse a row that was cut, or whose numbers moved to where no sensor is."""
+def _refuse_cut_rows(path: Path, header: Header, rows: Rows) -> None:
+    lengths = {line: len(row) for line, row in rows.items() if row[0][:1].isdigit()}
+    first_sensor = header.sensors[0].at
+    cut = [line for line, length in lengths.items() if length <= first_sensor]
+    # Some programs leave out empty fields at a row's end, so only the last row can tell more.
+    if len(lengths) > 1:
+        line, length = lengths.popitem()
+        if length <= header.channels[-1].at and length < min(lengths.values()):
+            cut.append(line)
+    if cut:
+        raise fault(path, cut[0], "the row is cut short. Mend or delete that line.")
+
+
+def _refuse_stray_numbers(path: Path, header: Header, cells: pd.DataFrame) -> None:
+    """A number among the events, or past the header, was pushed there by a surplus field."""
     open_places = {each.at for each in header.channels if not each.is_event}
-    width = max(each.at for each in header.channels) + 1
-    dated = {line: row for line, row in rows.items() if row[0][:1].isdigit()}
-    for line, row in dated.items():
-        rest = enumerate(row[header.clock + 1 :], header.clock + 1)
-        stray = (cell for at, cell in rest if cell and at not in open_places)
-        if len(row) <= header.sensors[0].at or any(re.fullmatch(_NUMBER, each) for each in stray):
-            raise fault(path, line, "the fields do not match the header. Mend or delete that line.")
-    # Some programs leave out empty fields at a row's end, so only the last row can tell.
-    lengths = [len(row) for row in dated.values()]
-    if len(lengths) > 1 and lengths[-1] < min(width, *lengths[:-1]):
-        raise fault(path, max(dated), "the row is cut short. Mend or delete that line.")
+    for at in range(header.clock + 1, cells.shape[1]):
+        if at not in open_places and (is_stray := cells[at].str.fullmatch(_NUMBER)).any():
+            what = "a number stands where the header has no sensor. Mend or delete that line."
+            raise fault(path, int(cells.index[is_stray][0]) + 1, what)
 
 
 def _is_measured(channel: Channel, texts: "pd.Series[str]") -> bool:

@@ -70,8 +70,10 @@ def numbers_of(path: Path, columns: Mapping[Channel, "pd.Series[str]"]) -> dict[
     in_file = set[str]().union(*shown.values())
     numbers = {}
     for channel, texts in columns.items():
-        plain = _ungrouped(path, channel, texts, shown[channel], in_file)
-        values = ts.as_numbers(plain, decimal_comma=True)
+        # Each spelling once, at its first line.
+        codes, _ = pd.factorize(texts)
+        plain = _ungrouped(path, channel, texts.drop_duplicates(), shown[channel], in_file)
+        values = ts.as_numbers(plain, decimal_comma=True)[codes]
         numbers[channel] = np.where(np.isin(values.round(3), _ERROR_CODES), np.nan, values)
     return numbers
 
@@ -82,9 +84,9 @@ def _is_under_a_thousand(channel: Channel) -> bool:
 
 def _decimal_marks(channel: Channel, texts: "pd.Series[str]") -> set[str]:
     """The marks that some of a column's numbers show to be decimal."""
-    telling = texts[~texts.str.fullmatch(_SEVERAL_GROUPS)]
+    telling = texts.drop_duplicates()
     if not _is_under_a_thousand(channel):
-        telling = telling[~telling.str.fullmatch(_EITHER_WAY)]
+        telling = telling[~telling.str.fullmatch(f"(?:{_EITHER_WAY}|{_SEVERAL_GROUPS})")]
     return {mark for mark in ".," if telling.str.contains(rf"\d[{mark}]\d[^.,]*$").any()}
 
 

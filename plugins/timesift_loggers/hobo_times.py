@@ -14,6 +14,7 @@ _HALVES = {
     "AM": r"a\.\s?m\.|dop\.|vorm\.|fm|ap\.|de\.|π\.?μ\.?|ÖÖ|上午|午前|오전",
     "PM": r"p\.\s?m\.|odp\.|nachm\.|em|ip\.|du\.|μ\.?μ\.?|ÖS|下午|午後|오후",
 }
+_ENGLISH = r"[-\d./: ]*(?:[AP]M)?"
 _SPELT_OUT = r"(\d+) ?[h时時시] ?(\d+) ?(?:min|分|분) ?(\d+) ?[s秒초]"
 _OFFSET = re.compile(r"(?:GMT|UTC)? ?([+-]\d\d?(?::?\d\d)?)|GMT|UTC", re.I)
 
@@ -36,9 +37,13 @@ def times_of(
 
 
 def _in_english(written: "pd.Series[str]") -> "pd.Series[str]":
+    if written.str.fullmatch(_ENGLISH).all():
+        return written
     written = written.str.replace("[\u00a0\u202f]", " ", regex=True)
     written = written.str.replace(_SPELT_OUT, r"\1:\2:\3", regex=True)
     for half, words in _HALVES.items():
+        if not written.str.contains(f"(?i)(?:{words})").any():
+            continue
         # The word follows the clock in most languages, and leads it in some.
         written = written.str.replace(rf"(?i)(\d) ?(?:{words})$", rf"\1 {half}", regex=True)
         written = written.str.replace(rf"(?i) ?(?:{words}) ?([\d:.]+)$", rf" \1 {half}", regex=True)

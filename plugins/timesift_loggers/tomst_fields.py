@@ -37,7 +37,8 @@ def sensors_of(export: Export, fields: pa.Table, device: Device) -> dict[str, Se
     sensors = {"T1": Sensor(t1, CELSIUS)}
     if device is Device.TMS:
         moisture = _convert(export, columns["count"], _moisture)
-        if not export.layout.is_joined:  # where a blank may also be a reading that was removed
+        # In a joined file, a blank may also be a reading that was removed.
+        if not export.layout.is_joined and np.isnan(t2).any():
             _refuse_another_device(export, _lacks_t2_and_t3(export, columns) & ~np.isnan(t1))
         sensors["T2"] = Sensor(t2, CELSIUS)
         sensors["T3"] = Sensor(t3, CELSIUS)
@@ -54,9 +55,6 @@ def sensors_of(export: Export, fields: pa.Table, device: Device) -> dict[str, Se
 
 
 def _lacks_t2_and_t3(export: Export, columns: dict[str, pa.DictionaryArray]) -> ts.Array:
-    if not pc.any(pc.match_substring(columns["T2"].dictionary, "200")).as_py():
-        return np.zeros(len(columns["T2"]), bool)
-
     def are_absent(texts: pa.Array) -> ts.Array:
         return np.array([export.layout.is_absent(text) for text in texts.to_pylist()])
 
@@ -188,6 +186,8 @@ def _days(export: Export, dates: pa.Array, date_order: str | None) -> ts.Array:
     run_lengths = np.diff(run_ends, prepend=0)
     run_starts = run_ends - run_lengths
     texts = runs.values.cast(pa.string())
+    if date_order is None and (usual := _year_first_days(texts)) is not None:
+        return np.repeat(usual, run_lengths)
     if (undated := pc.index(pc.match_substring_regex(texts, _DATE), False).as_py()) >= 0:
         raise export.damaged(run_starts[undated])
     if date_order is None and _is_day_first(texts):
@@ -199,6 +199,15 @@ def _days(export: Export, dates: pa.Array, date_order: str | None) -> ts.Array:
     except ts.TimesiftError as error:
         raise export.by_line(error) from None
     return np.repeat(days.to_numpy("M8[us]"), run_lengths)
+
+
+def _year_first_days(dates: pa.Array) -> ts.Array | None:
+    """The quick way, for the usual 2021.03.14."""
+    try:
+        days = pc.replace_substring(dates, ".", "-").cast(pa.date32())
+    except pa.ArrowInvalid:
+        return None
+    return np.asarray(days.cast(pa.timestamp("us")))
 
 
 def _is_day_first(dates: pa.Array) -> bool:
