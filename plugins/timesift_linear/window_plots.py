@@ -13,7 +13,6 @@ from timesift_linear.window_words import Row, short, what, when
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_BLUE, _ORANGE = ts.PALETTE[:2]
 _MOST_PANELS = 6
 _SLOPES = {"sigmoid": "slope, log-odds", "exp": "slope, log", "identity": "slope"}
 
@@ -54,7 +53,7 @@ def _overview(profile: WindowProfile, ax: "Axes | None") -> "Axes":
     rows = weights.index.get_indexer(pd.Index(found["variable"])) + 0.38
     opens = [bins.index(each) - 0.5 for each in found["start_lower"]]
     closes = [bins.index(each) + 0.5 for each in found["end_upper"]]
-    ax.hlines(rows, opens, closes, color=_ORANGE, linewidth=min(2.5, 60 / len(weights)))
+    ax.hlines(rows, opens, closes, color=ts.PALETTE[1], linewidth=min(2.5, 60 / len(weights)))
     ax.set_xlabel("orange lines run from the earliest likely start to the latest likely end")
     return ax
 
@@ -90,14 +89,14 @@ def _through_time(ax: "Axes", profile: WindowProfile, channel: int) -> "Axes":
     length = finding["limits"][2, 1]
     middles = np.arange(len(slope)) + length / 2
     ax.axhline(0, color="grey", linewidth=0.8)
-    ax.fill_between(middles, lower, upper, color=_BLUE, alpha=0.2, linewidth=0)
-    ax.plot(middles, slope, color=_BLUE)
+    ax.fill_between(middles, lower, upper, color=ts.PALETTE[0], alpha=0.2, linewidth=0)
+    ax.plot(middles, slope, color=ts.PALETTE[0])
     if len(slope) == 1:
-        ax.errorbar(middles, slope, [slope - lower, upper - slope], fmt="o", color=_BLUE)
+        ax.errorbar(middles, slope, [slope - lower, upper - slope], fmt="o", color=ts.PALETTE[0])
     for each in filter(None, profile.findings):
         if each["channel"] == channel:
             start, end, _ = each["limits"][:, 1]
-            ax.axvspan(start, end + 1, color=_ORANGE, alpha=0.15, linewidth=0)
+            ax.axvspan(start, end + 1, color=ts.PALETTE[1], alpha=0.15, linewidth=0)
     model = profile.model
     names = {
         "channel": profile.channels[channel],
@@ -117,7 +116,7 @@ def _evidence(ax: "Axes", profile: WindowProfile, finding: Finding) -> None:
     mesh = ax.pcolormesh(edges, edges, tenths.T, cmap="Blues", vmin=0, vmax=top, rasterized=True)
     ax.figure.colorbar(mesh, ax=ax, label="evidence for a line, log10 Bayes factor")
     start, end, _ = finding["limits"][:, 1]
-    ax.plot(start, end + 1, "o", markeredgecolor=_ORANGE, fillstyle="none", markersize=10)
+    ax.plot(start, end + 1, "o", markeredgecolor=ts.PALETTE[1], fillstyle="none", markersize=10)
     ax.plot(edges[[0, -1]], edges[[0, -1]], color="grey", linewidth=0.6)
     _time_axis(ax.xaxis, profile, 3 if profile.model.bin_lags is None else 5)
     _time_axis(ax.yaxis, profile, 5)
@@ -131,7 +130,7 @@ def _data(ax: "Axes", row: Row, finding: Finding) -> None:
     ax.scatter(
         values, y, s=6 if many else 14, color="grey", alpha=0.4, linewidth=0, rasterized=many
     )
-    ax.fill_between(along, lower, upper, color=_BLUE, alpha=0.2, linewidth=0)
-    ax.plot(along, fitted, color=_BLUE)
+    ax.fill_between(along, lower, upper, color=ts.PALETTE[0], alpha=0.2, linewidth=0)
+    ax.plot(along, fitted, color=ts.PALETTE[0])
     ax.set_xlabel(f"mean {ts.plain_text(what(row), 22)}, {when(row)}")
     ax.set_ylabel(ts.plain_text(row["variable"]))

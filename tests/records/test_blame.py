@@ -52,7 +52,7 @@ def test_an_export_is_not_blamed(tmp_path, monkeypatch, fault, error):
 @FAULTS
 def test_a_table_is_not_blamed(tmp_path, monkeypatch, fault, error):
     monkeypatch.setattr(pd, "read_excel", lambda *_, **__: fault())
-    (tmp_path / "table.xlsx").touch()
+    pd.DataFrame({"a": [1]}).to_excel(tmp_path / "table.xlsx")
     with pytest.raises(error):
         ts.read_table(tmp_path / "table.xlsx")
 

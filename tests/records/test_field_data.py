@@ -145,7 +145,7 @@ def test_a_plot_without_a_logger_stops_a_run_and_a_spare_logger_does_not(sim):
         attrs.evolve(sim, readings=pd.concat([sim.readings, junk])), x="reading"
     ).beats_chance
     with pytest.raises(ts.RecordError, match="looks like 'd001u00001'"):
-        run_on(sim, targets.replace("d001u00001", "D001U00001"))
+        run_on(sim, targets.replace("d001u00001", "0d001u00001"))
 
 
 def test_a_record_in_fahrenheit_does_not_pass_unseen(sim):

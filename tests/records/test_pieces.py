@@ -165,7 +165,7 @@ def either_way(request, monkeypatch):
 @pytest.mark.usefixtures("either_way")
 def test_one_logger_settles_the_decimal_comma_for_all(tmp_path):
     write_days(tmp_path, {"a": ["8,126", "7,250"], "b": ["0,125", "1.200,5"], "c": ["3", "4"]})
-    x = ts.grain_matrix(tmp_path, "id", "time", "temp", "day")
+    x = ts.grain_matrix(tmp_path, "id", "time", "temp", "day", extremes="keep")
     assert_allclose(x.values[..., 0], [[8.126, 7.25], [0.125, 1200.5], [3, 4]])
 
 

@@ -11,6 +11,7 @@ import timesift_core as ts
 
 HOURS = pd.date_range("2023-03-13", periods=72, freq="h")
 TEMPS = np.random.default_rng(0).normal(8, 3, 72).round(2)
+DEGREE_DAYS = "growing_degree_days"
 DAILY = TEMPS.reshape(3, 24).mean(axis=1)
 
 
@@ -89,7 +90,7 @@ def test_sensors_in_a_column_are_never_averaged():
     file = written("id,time,what,value", "a,{t},temp,{v}\na,{t},rh,8{t.day}")
     x = binned(file, "id", sensors_in="what")
     assert_allclose(x.values[0, :, x.sensors.index("temp")], DAILY)
-    with pytest.raises(ts.RecordError, match="sensors_in"):
+    with pytest.raises(ts.TimesiftError, match="sensors_in"):
         binned(file, "id")
 
 
@@ -160,13 +161,17 @@ def test_real_extremes_of_rain_pass(seed):
 
 @pytest.mark.parametrize(("unit", "values"), [("K", TEMPS + 273.15), ("°F", TEMPS * 1.8 + 32)])
 def test_thresholds_are_in_celsius(unit, values):
-    right = binned(table(), "id", stats="gdd").values
-    assert_allclose(binned(table(values, name=f"temp ({unit})"), "id", stats="gdd").values, right)
-    assert_allclose(binned(table(values), "id", stats="gdd", units={"temp": unit}).values, right)
+    right = binned(table(), "id", stats=DEGREE_DAYS).values
+    assert_allclose(
+        binned(table(values, name=f"temp ({unit})"), "id", stats=DEGREE_DAYS).values, right
+    )
+    assert_allclose(
+        binned(table(values), "id", stats=DEGREE_DAYS, units={"temp": unit}).values, right
+    )
 
 
 def test_a_run_converts_or_refuses_another_unit_and_keeps_how_it_read():
-    sim = ts.simulate_records(40, "lag", 1, prevalence=0.5, days=28, step_hours=24)
+    sim = ts.simulate_records(40, "lag", 1, prevalence=0.5, days=42, step_hours=24)
     targets = sim.y.reset_index().assign(soil=[1, 2, 7, 2] * 10)
     readings = sim.readings.merge(targets[["unit", "v01"]])
     run = ts.timesift(
@@ -182,7 +187,7 @@ def test_a_run_converts_or_refuses_another_unit_and_keeps_how_it_read():
     )
     assert run.recipe.sensors == ("reading",)
     assert len(run.chosen_arm.x.static_names) >= 2
-    run.save("run.timesift")
+    ts.save(run, "run.timesift")
     assert str(ts.load("run.timesift").recipe.source) == str(run.recipe.source)
     kelvin = sim.readings.assign(reading=sim.readings["reading"] + 273.15)
     right = run.predict(targets, sim.readings)
@@ -191,3 +196,92 @@ def test_a_run_converts_or_refuses_another_unit_and_keeps_how_it_read():
         run.predict(targets, kelvin)
     with pytest.raises(ts.TimesiftError, match="are in mm"):
         run.predict(targets, sim.readings, units={"reading": "mm"})
+
+
+@pytest.mark.parametrize("serial", ["94000001", "94000001.0", "94,000,001", "9.4000001E+07"])
+def test_a_serial_is_matched_however_a_spreadsheet_shows_it(serial):
+    rows = (
+        f"{at};{t:%Y.%m.%d %H:%M};4;{v};1;1;900;204;0"
+        for at, (t, v) in enumerate(zip(HOURS, TEMPS))
+    )
+    Path("data_94000001_0.csv").write_text("\n".join(rows))
+    plots = pd.DataFrame({"Logger no.": [serial], "plot": ["north"]})
+    assert binned("data_94000001_0.csv", "id", value="T1", plots=plots).units == ("north",)
+    with pytest.raises(ts.TimesiftError, match="rounded"):
+        binned("data_94000001_0.csv", "id", plots=plots.replace(serial, "9.40E+07"))
+
+
+def test_plots_that_log_at_other_minutes_or_times_are_not_pooled():
+    written("time,temp", "{t},{v}", "d/north.csv")
+    written("time,temp", "{t},{v}", "d/south.csv", HOURS + pd.Timedelta(minutes=30), TEMPS + 6)
+    assert_allclose(binned("d").values[..., 0], [DAILY, DAILY + 6])
+    written("time,temp", "{t},{v}", "e/station_2023-03-13.csv", HOURS[:24])
+    written("time,temp", "{t},{v}", "e/station_2023-03-14.csv", HOURS[24:], TEMPS[24:])
+    assert_allclose(binned("e").values[..., 0], [DAILY])
+
+
+def test_two_stations_are_never_one_series():
+    file = written("STATION,DATE,TMAX,PRCP", "US{t.day},{t},{v},{at}.5")
+    with pytest.raises(ts.TimesiftError, match="several loggers"):
+        binned(file)
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("time,temp °F", "{t},{v}"),
+        ("time,temp_degF", "{t},{v}"),
+        ("time,A,B\n,°F,°F", "{t},{v},{v}"),
+    ],
+)
+def test_a_unit_is_heeded_wherever_it_stands(header, row):
+    x = binned(written(header, row, values=TEMPS * 1.8 + 32), stats=DEGREE_DAYS)
+    assert_allclose(x.values[0], binned(table(), "id", stats=DEGREE_DAYS).values[0])
+
+
+@pytest.mark.parametrize(
+    ("header", "hours"),
+    [
+        ("# UTC offset: -7\ntime,temp", -7),
+        ("# Time zone: Etc/GMT+7\ntime,temp", -7),
+        ("time_pst,temp", -8),
+        ("time (UTC+5.5),temp", 5.5),
+        ("latitude,longitude,utc_offset_seconds\n47.1,11.2,3600\n\ntime,temp", 1),
+    ],
+)
+def test_a_clock_is_found_in_its_many_spellings(header, hours):
+    file = written(header, "{t:%Y-%m-%dT%H:%M},{v}", times=HOURS + pd.Timedelta(hours=hours))
+    assert_allclose(binned(file, tz="UTC").values.ravel(), DAILY)
+
+
+@pytest.mark.parametrize("stamps", [None, "end"])
+def test_a_months_last_day_stays_in_its_month(stamps):
+    ends = pd.date_range("2020-01-31", periods=12, freq="ME")
+    file = written("id,period_end,rain", "a,{t:%Y-%m-%d},{v}", times=ends)
+    x = binned(file, "id", grain="month", stamps=stamps)
+    assert x.bins[0].startswith("2020-01")
+    assert_allclose(x.values.ravel(), TEMPS[:12])
+
+
+def test_minutes_and_hours_to_24_are_parts_of_the_time():
+    halves = pd.date_range("2023-03-13", periods=72, freq="30min")
+    file = written("date,hour,minute,rain", "{t:%Y-%m-%d},{t.hour},{t.minute},1.5", times=halves)
+    assert binned(file, stats="sum").values[0, 0, 0] == 72
+    late = table().assign(time=HOURS.normalize(), hour=HOURS.hour + 1)
+    assert_allclose(binned(late, "id").values.ravel(), DAILY)
+
+
+def test_another_time_of_day_or_a_humidity_is_not_joined_to_the_date():
+    file = written(
+        "id,date,temp,time_of_max,HR", "a,{t:%Y-%m-%d},{v},15:00,6{at}", times=HOURS[::24]
+    )
+    x = binned(file, "id", "date", "temp", tz="Pacific/Auckland")
+    assert x.bins[0].startswith("2023-03-13")
+
+
+@pytest.mark.parametrize(("usual", "code"), [(0, 3276.7), (0, 999999.9), (0, -9.9), (1005, 0)])
+def test_codes_among_amounts_and_dropouts_are_refused(usual, code):
+    values = usual + (TEMPS - 8).clip(0)
+    values[30] = code
+    with pytest.raises(ts.RecordError, match="absurd"):
+        binned(table(values), "id")

@@ -63,7 +63,7 @@ def test_day_and_month_that_cannot_be_told_apart_are_refused():
 def test_integers_are_dates_or_refused():
     table = pd.DataFrame({"id": "a", "time": [20210101, 20210102], "temp": [1, 2]})
     assert binned(table).bins == ("2021-01-01T00:00:00Z", "2021-01-02T00:00:00Z")
-    with pytest.raises(ts.TimesiftError, match="never read as seconds"):
+    with pytest.raises(ts.TimesiftError, match="give epoch='s'"):
         binned(table.assign(time=[1609459200, 1609545600]))
 
 

@@ -89,8 +89,10 @@ def test_a_curve_sweeps_one_cell_with_the_rest_at_their_mean(sim, x):
 
 
 def test_an_ensembles_surface_agrees_with_the_incumbent(runs):
-    ours = ts.response_curve(runs[0], "ensemble", "mean", "cold_day", "median", n=4)
-    theirs = incumbent().response_curve(runs[1], "ensemble", "mean", "cold_day", "median", n=4)
+    week = runs[0].ladder.arms["week|ridge"].x.bins[1]
+    cells = [{"bin": week, "channel": channel} for channel in ("mean", "cold_day")]
+    ours = ts.response_curve(runs[0], "ensemble", *cells, "median", n=4)
+    theirs = incumbent().response_curve(runs[1], "ensemble", *cells, "median", n=4)
     assert_allclose(ours["prediction"], np.transpose(theirs.prediction).ravel())
     with pytest.raises(ts.TimesiftError, match="Did you mean 'cold_day'"):
         ts.response_curve(runs[0], "ensemble", "cold")

@@ -129,7 +129,8 @@ def test_the_command_reaches_every_kind(sim, table, tmp_path):
         choose="coarsest_adequate",
         ensemble=ts.ensemble("weighted", decay=2),
     )
-    assert str(expected) in done.stdout
+    printed = str(expected).replace("read the table", "read 'readings.csv'")
+    assert printed in done.stdout
     assert_allclose(pd.read_csv(tmp_path / "out/scores.csv")["score"], expected.ladder.score)
     refused = command(*words, "--coords=area,effort", "--buffer=1", cwd=tmp_path)
     assert "--buffer does not apply to forward_cv" in refused.stderr

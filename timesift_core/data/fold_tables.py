@@ -23,7 +23,8 @@ from timesift_core.data.pairs import maps_from_pairs
 
 def folds_from_table(table: pd.DataFrame) -> Folds:
     """The fold map that a table spells out."""
-    units = as_ids(column(table, "id")).tolist()
+    others = [name for name in table.columns if str(name).casefold() != "fold"]
+    units = as_ids(column(table, others[0] if len(others) == 1 else "id")).tolist()
     refuse_repeats(units, "the fold map")
     written = column(table, "fold")
     fold = as_numbers(written)

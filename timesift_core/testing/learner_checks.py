@@ -82,8 +82,10 @@ def check_weights(learner: Learner, sample: Sample) -> None:
     y = trial.task.y
     first = y.reshape(len(y), -1)[:, 0]
     even = (~np.isnan(y)).astype(float)
-    heavy = (even.T * np.where(first > np.nanmean(first), 6.0, 1.0)).T
-    unmoved = close(trial.run(weights=even), trial.run(weights=heavy))
+    cases = np.where(first > np.nanmean(first), 6.0, 1.0)
+    # A user's weights reach a learner both ways.
+    roles = {**trial.task.roles, "weights": cases} if learner.weighted else trial.task.roles
+    unmoved = close(trial.run(weights=even), trial.run(weights=(even.T * cases).T, roles=roles))
     if learner.weighted:
         advice = "it declares weighted = True but ignores task.weights. Use them, or declare False."
     else:

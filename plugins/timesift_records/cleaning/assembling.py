@@ -168,7 +168,9 @@ class _Assembly:
                 time = time + pd.Series(time).groupby(time).cumcount().to_numpy()
             value = grouping.grouped(as_numbers(table[sensor]))
             series = tidier.series(time, value, grouping.start, grouping.stop, pieces.scratch)
-            return at_their_starts(series, ending, pieces.scratch) if ending.any() else series
+            if not ending.any():
+                return series
+            return at_their_starts(series, ending, self.zone, pieces.scratch)
 
         known = len(self.problems)
         self.series.append([tidied(sensor) for sensor in roles.sensors])

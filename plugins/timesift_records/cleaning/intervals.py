@@ -1,5 +1,6 @@
 """Readings that stand for a stretch of time: those stamped at its end, and single events."""
 
+import datetime
 from collections.abc import Collection
 
 import attrs
@@ -16,7 +17,9 @@ _HOUR = DAY // 24
 _SECOND = 1_000_000
 
 
-def at_their_starts(series: Series, units: Array, scratch: Scratch) -> Series:
+def at_their_starts(
+    series: Series, units: Array, zone: datetime.tzinfo | None, scratch: Scratch
+) -> Series:
     """The marked units' readings, each at the time of the one before, or one interval earlier."""
     time = series.time.copy()
     for unit in np.flatnonzero(units & series.filled):
@@ -25,9 +28,11 @@ def at_their_starts(series: Series, units: Array, scratch: Scratch) -> Series:
         interval = _SECOND * np.round(series.weight[own].astype(float) * 86_400).astype(np.int64)
         steps = np.diff(ends, prepend=ends[0] - interval[0])
         time[own] = ends - np.where(steps < 1.5 * interval, steps, interval)
-        month = ends[:1].view("M8[us]").astype("M8[M]")
-        if 28 * DAY <= interval[0] <= 31 * DAY and month[0] == ends[:1].view("M8[us]")[0]:
-            time[own.start] = (month - 1).astype("M8[us]").view(np.int64)[0]
+        if 28 * DAY <= interval[0] <= 31 * DAY:
+            # A month ends on its last day or the next one's first, as its writer pleases.
+            months = (to_clock(ends, zone) - np.timedelta64(1, "D")).astype("M8[M]")
+            if ((to_clock(ends, zone) + np.timedelta64(1, "D")).astype("M8[M]") > months).all():
+                time[own] = from_clock(months.astype("M8[us]"), zone)
     return attrs.evolve(series, time=scratch.keep(time))
 
 

@@ -22,7 +22,8 @@ _DATE = (
 )
 _ISO = re.compile(r"\d{4}[-./]\d\d[-./]\d\d([ T][\d:.]+)?")
 _COMPACT = r"^(\d{4})(\d\d)(\d\d)(?:t?(\d\d)(\d\d)(\d\d)?)?(z?)$"
-_MONTHS_ALONE = {
+_SHORT_FORMS = {
+    r"^(19\d\d|20\d\d)(0[1-9]|1[0-2])([0-3]\d)([0-2]\d)$": r"\1-\2-\3 \4:00",
     r"^(\d{4})[-/](\d\d?)$": r"\1-\2-01",
     r"^(1[89]\d\d|20\d\d)(0[1-9]|1[0-2])$": r"\1-\2-01",
     r"^(\d\d?|[a-z]{3,9})[-/ ](\d{4})$": r"\2-\1-01",
@@ -108,8 +109,8 @@ def _plain_text(spellings: Column) -> Column:
         spellings = spellings.astype("int64")
     text = spellings.astype("string[pyarrow]").str.strip().str.lower()
     text = text.str.replace("[\u00a0\u202f]", " ", regex=True)
-    for month_alone, with_day in _MONTHS_ALONE.items():
-        text = text.str.replace(month_alone, with_day, regex=True)
+    for short, in_full in _SHORT_FORMS.items():
+        text = text.str.replace(short, in_full, regex=True)
     text = text.str.replace(_COMPACT, r"\1-\2-\3 \4:\5:\6\7", regex=True)
     return text.str.replace(r" ?:+(z?)$", r"\1", regex=True)
 

@@ -16,7 +16,7 @@ from timesift_records.files.units import unit_of
 Rows = Sequence[Sequence[str]]
 
 _NUMBER = re.compile(r"[+\-\u2212]?[\d.,' \xa0]*\d([eE][+-]?\d+)?\.?")
-_DATE = re.compile(r"\d{1,4}[-./]\w{1,9}[-./]\d{1,4}\b.*")
+_DATE = re.compile(r"\d{1,4}[-./]\w{1,9}[-./]\d{1,4}(T|\b).*")
 _BLANK = ("", "na", "nan", "n/a", "null", "-")
 _TIME_FORMAT = re.compile(r"(?i)ts|rn|[ymdhs:/. -]{4,}|iso ?8601")
 _SAMPLED = 50

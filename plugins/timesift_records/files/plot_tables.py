@@ -32,14 +32,30 @@ def plot_names(
     if plots is None or (isinstance(plots, Mapping) and not any(map(np.ndim, plots.values()))):
         return {id_text(serial): id_text(plot) for serial, plot in (plots or {}).items()}
     table = read_table(plots, encoding)
+    if table.shape[1] < 2:
+        raise TimesiftError("`plots` needs a column of serials and one of plots, and has but one.")
     serial = _serial_column(table, id)
     name = _plot_column(table.drop(columns=serial), id)
-    pairs: Column = pd.Series(as_ids(table[name]), as_ids(table[serial]))
+    pairs: Column = pd.Series(as_ids(table[name]), list(map(_as_serial, as_ids(table[serial]))))
     if (spread := pairs.groupby(level=0).nunique()).max() > 1:
         raise TimesiftError(
             f"Serial {spread.idxmax()!r} is mapped to more than one plot. Keep one."
         )
     return dict(zip(pairs.index, pairs))
+
+
+def _as_serial(text: str) -> str:
+    """Without the formatting that a spreadsheet gives to a number."""
+    if re.fullmatch(r"\d{1,3}([,.' \xa0]\d{3}){2,}", text):
+        return re.sub(r"\D", "", text)
+    if found := re.fullmatch(r"(\d)[.,](\d+)[eE]\+?(\d\d?)", text):
+        if len(found[2].rstrip("0")) > int(found[3]) or len(found[2]) < int(found[3]):
+            raise TimesiftError(
+                f"The serial {text!r} in `plots` was rounded by a spreadsheet. Format that column "
+                "as text, and write the serials in full."
+            )
+        return (found[1] + found[2])[: int(found[3]) + 1]
+    return re.sub(r"^(\d{4,})[.,]0+$", r"\1", text)
 
 
 def _serial_column(table: pd.DataFrame, id: str | None) -> Any:

@@ -1,7 +1,10 @@
 """Units of measurement: how files spell them, and how one turns into another."""
 
+import difflib
 import re
 from typing import NamedTuple
+
+from timesift_core.data import TimesiftError
 
 
 class Unit(NamedTuple):
@@ -43,7 +46,10 @@ _SPELLINGS = {
     Unit("W/m2", "power"): "w/m2 wm-2",
 }
 _KNOWN = {word: unit for unit, words in _SPELLINGS.items() for word in words.split()}
-_IN_A_HEADING = r"(?P<name>.*?\S)\s*(?:[(\[](?P<inside>[^()\[\]]+)[)\]]|,\s*(?P<after>[^,]+))"
+_IN_A_HEADING = (
+    r"(?P<name>.*?\S)\s*(?:[(\[](?P<inside>[^()\[\]]+)[)\]]|,\s*(?P<after>[^,]+)"
+    r"|[ _](?P<degrees>(?i:(?:°|deg_?)[cfk])))"
+)
 
 
 def unit_of(text: str) -> Unit | None:
@@ -57,7 +63,15 @@ def unit_of(text: str) -> Unit | None:
 def split_heading(heading: str) -> tuple[str, str]:
     """Such as ("temp", "°C") for "temp (°C)"; the second is "" where it ends in no brackets."""
     found = re.fullmatch(_IN_A_HEADING, heading.strip())
-    return (found["name"], (found["inside"] or found["after"]).strip()) if found else (heading, "")
+    if found is None:
+        return heading, ""
+    return found["name"], (found["inside"] or found["after"] or found["degrees"]).strip()
+
+
+def refuse_misspelt(unit: str) -> None:
+    """An unknown unit is taken as it is, so a slip in a known one would go unconverted."""
+    if not unit_of(unit) and (like := difflib.get_close_matches(unit.casefold(), _KNOWN, 1, 0.85)):
+        raise TimesiftError(f"Unknown unit {unit!r}. Did you mean {like[0]!r}?")
 
 
 def conversion(given: str, wanted: str) -> Conversion | None:

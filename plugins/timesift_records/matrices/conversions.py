@@ -54,10 +54,22 @@ def for_thresholds(record: Record, sensor: str, stat: Statistic) -> Conversion:
     return by
 
 
-def as_trained(record: Record, trained: Source) -> Record:
-    """A new record, with each sensor in the unit that the run was fitted in."""
+def as_trained(record: Record, trained: Source, declared: bool) -> Record:
+    """A new record, with each sensor in the unit that the run was fitted in.
+
+    The run's own `units` spoke of its own files. So a new file that says otherwise is believed,
+    unless units are `declared` anew.
+    """
+    source = record.source
+    if not declared:
+        anew = {
+            own: source.in_files[own]
+            for own, theirs in zip(record.sensors, trained.sensors)
+            if source.in_files.get(own) not in (None, trained.in_files.get(theirs))
+        }
+        source = attrs.evolve(source, units=source.units | anew)
     changes = [
-        _to_trained(record.source, own, trained, theirs)
+        _to_trained(source, own, trained, theirs)
         for own, theirs in zip(record.sensors, trained.sensors)
     ]
     pieces = [

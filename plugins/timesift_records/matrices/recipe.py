@@ -160,12 +160,17 @@ class Recipe:
         elif series is None:
             raise TimesiftError("This run reads a record. Give the targets' readings too.")
         else:
-            matrices = self._binned_again(table, series, grains, rules)
+            matrices = self._binned_again(table, series, grains, rules, bool(changes.get("units")))
         index = self.index(table)
         return index, index[self._positions(table, matrices)], self._with_static(table, matrices)
 
     def _binned_again(
-        self, targets: pd.DataFrame, series: RecordLike, grains: Sequence[str], rules: Rules
+        self,
+        targets: pd.DataFrame,
+        series: RecordLike,
+        grains: Sequence[str],
+        rules: Rules,
+        declares_units: bool,
     ) -> Matrices:
         asked = {name: self.representations[name] for name in grains}
         record, rows = self._read(targets, series, self.sensors, rules, list(asked.values()))
@@ -174,7 +179,7 @@ class Recipe:
                 f"The run reads one sensor. Give only that one, not {record.sensors}."
             )
         if self.source:
-            record = as_trained(record, self.source)
+            record = as_trained(record, self.source, declares_units)
         built = build(attrs.evolve(record, sensors=self.sensors), rows, asked, self.periods)
         if notes := [each for each in built.repairs if each.problem != "no plot"]:
             warn(f"In the record to predict from:\n{describe_problems(notes)}")

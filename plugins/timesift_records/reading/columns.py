@@ -18,7 +18,7 @@ from timesift_core.data import (
     parse_numbers,
     select_columns,
 )
-from timesift_records.files.units import split_heading
+from timesift_records.files.units import split_heading, unit_of
 from timesift_records.reading.time_columns import part_named
 
 SensorsLike: TypeAlias = str | Sequence[str]
@@ -35,11 +35,12 @@ _OUTCOME = "a response"
 
 _NO_SENSORS = {
     "a serial or a row number": (
-        r"serial.*|s/?n|(logger|device|station)(.?id)?|record|row.?(id|n.*)?|index|#|no\.?"
+        r"(serial|logger|device|station|record|row)([ _.]?(id|n[or]\.?|num(ber)?|names?))?|"
+        r"s/?n|index|#|no\.?"
     ),
-    "a part of the time": r"week|season|timestamp(_start|_end)?|epoch",
+    "a part of the time": r"week|season|timestamp(_start|_end)?|(mess_)?datum(_\w+)?|epoch",
     "a place": r"lat(itude)?|lon(g(itude)?)?|elev(ation)?|alt(itude)?",
-    "a quality flag": r"(.*[ _.])?(qc|flags?|attributes|quality)",
+    "a quality flag": r"(.*[ _.])?(qc|qn(_\d)?|flags?|attributes|quality)",
 }
 
 
@@ -59,18 +60,23 @@ class Roles:
     chosen: bool
 
 
+def no_sensor_by_name(name: Hashable) -> str:
+    """What a column of this name holds in place of readings; "" if it may hold those."""
+    plain = split_heading(str(name))[0].casefold()
+    return next((reason for reason, words in _NO_SENSORS.items() if re.fullmatch(words, plain)), "")
+
+
 def sensor_columns(
     table: pd.DataFrame, value: SensorsLike, exclude: Iterable[Hashable]
 ) -> list[Any]:
     """The columns of these names or patterns. "temp (°C)" also answers to "temp"."""
     bare = Counter(split_heading(str(name))[0].casefold() for name in table.columns)
     full = {split_heading(str(name))[0].casefold(): name for name in table.columns}
-    names = [
-        full[str(each).casefold()]
-        if bare[str(each).casefold()] == 1 and not has_column(table, each)
-        else each
-        for each in as_list(value)
-    ]
+    names = []
+    for each in as_list(value):
+        plain, unit = split_heading(str(each))
+        key = (plain if unit_of(unit) else str(each)).casefold()
+        names.append(full[key] if bare[key] == 1 and not has_column(table, each) else each)
     return select_columns(table, names, exclude)
 
 
@@ -154,9 +160,10 @@ class Outline:
             return _OUTCOME
         if part_named(name) and not (numbers % 1).any():
             return "a part of the time"
-        for reason, words in _NO_SENSORS.items():
-            if re.fullmatch(words, split_heading(str(name))[0].casefold()):
-                return reason
+        if reason := no_sensor_by_name(name):
+            return reason
+        if (numbers % 1).any():
+            return ""
         steps = np.diff(numbers)
         if len(steps) >= 10 and (steps == 1).mean() > 0.8 and (numbers[1:][steps != 1] <= 1).all():
             return "a serial or a row number"

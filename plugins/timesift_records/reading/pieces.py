@@ -4,7 +4,6 @@ A small record is one piece. Whatever a whole column decides, such as which colu
 whether the day comes before the month, is decided here, so that no result depends on the pieces.
 """
 
-import re
 import zlib
 from collections.abc import Collection, Hashable, Iterable, Iterator
 
@@ -29,7 +28,7 @@ from timesift_records.reading.columns import Outline, Roles
 from timesift_records.reading.decimal_marks import DecimalMarks, with_points
 from timesift_records.reading.rules import Rules
 from timesift_records.reading.scratch import InMemory, OnDisk, Scratch
-from timesift_records.reading.shapes import Asked, Shape, by_sensor
+from timesift_records.reading.shapes import Asked, Shape, by_sensor, units_by_sensor
 from timesift_records.reading.source import Source
 from timesift_records.reading.statements import Statements
 from timesift_records.reading.wide_tables import lengthened
@@ -93,6 +92,7 @@ def read_pieces(data: RecordLike, asked: Asked, rules: Rules) -> Pieces:
     scratch = InMemory() if whole else OnDisk()
     shape = Shape.of(firsts, asked, exports)
     id_name, time_name, value = shape.id, shape.time.names[0], asked.value
+    closes_intervals = shape.time.closes_intervals(firsts[0])
     holds_values = value is not None and has_column(firsts[0], as_list(value)[0])
     batches: Iterable[pd.DataFrame]
     batches = (shape.time.joined(batch, rules.epoch) for batch in _drained(firsts, rest))
@@ -103,6 +103,7 @@ def read_pieces(data: RecordLike, asked: Asked, rules: Rules) -> Pieces:
     else:
         batches = shape.with_ids(batches, asked)
     if names := rules.sensors_in:
+        batches = _noting_units(batches, stated, id_name, names)
         batches = (by_sensor(batch, id_name, time_name, names, asked.value) for batch in batches)
         value = None if holds_values else value
 
@@ -115,7 +116,9 @@ def read_pieces(data: RecordLike, asked: Asked, rules: Rules) -> Pieces:
         else:
             dealer.deal(batch, id_name, time_name)
     roles = outline.roles()
-    ends = _stamped_at_ends(rules, shape, stated, roles)
+    if shape.kind == "wide":
+        stated.pool_units(roles.sensors[0], [*shape.time.names, *no_loggers])
+    ends = _stamped_at_ends(rules, shape, stated, roles, closes_intervals)
     source = Source(
         shape=shape.kind,
         where=stated.where,
@@ -123,6 +126,7 @@ def read_pieces(data: RecordLike, asked: Asked, rules: Rules) -> Pieces:
         id=str(id_name) if shape.kind == "long" else None,
         time=() if exports else tuple(map(str, shape.time.names)),
         units=stated.units_of(roles.sensors, rules),
+        in_files=stated.in_files(roles.sensors),
         stamps="start" if ends == set() else "end",
         passed_over={str(name): why for name, why in (no_loggers | roles.passed_over).items()},
     )
@@ -140,12 +144,19 @@ def _drained(firsts: list[pd.DataFrame], rest: Iterator[pd.DataFrame]) -> Iterat
     yield from rest
 
 
+def _noting_units(
+    batches: Iterable[pd.DataFrame], stated: Statements, id: Hashable, names: str
+) -> Iterator[pd.DataFrame]:
+    for batch in batches:
+        stated.note({"units": units_by_sensor(batch, id, names)})
+        yield batch
+
+
 def _stamped_at_ends(
-    rules: Rules, shape: Shape, stated: Statements, roles: Roles
+    rules: Rules, shape: Shape, stated: Statements, roles: Roles, says_so: bool
 ) -> set[str] | None:
     """A logger with one such sensor is read so throughout, which keeps its rows together."""
-    says_so = re.search(r"(?i)[ _.]end$", str(shape.time.names[0])) and rules.heeds_files
-    if rules.stamps == "end" or (rules.stamps is None and says_so):
+    if rules.stamps == "end" or (rules.stamps is None and says_so and rules.heeds_files):
         return None
     if rules.stamps == "start" or not rules.heeds_files:
         return set()

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import attrs
@@ -19,14 +20,23 @@ from timesift_core.data import (
     listed,
 )
 from timesift_records.files.units import split_heading, unit_of
-from timesift_records.reading.columns import ONE_SERIES, SensorsLike, sensor_columns
+from timesift_records.reading.columns import (
+    ONE_SERIES,
+    SensorsLike,
+    no_sensor_by_name,
+    sensor_columns,
+)
 from timesift_records.reading.time_columns import TimeColumns, TimeLike
 
 _MOST_SENSORS = 100
 _SENSOR_WORDS = (
-    r"(?i)(air.?|soil.?)?temp|prcp|precip|prectot|rain|tm(in|ax|ean)|tavg|t2m|ta_f|rh2?m?$|"
-    r"(rel(ative)?.?)?humid|wind|srad|vpd|snow$"
+    r"(?i)((air|soil|apparent).?)?(temp(erature?)?|moisture|precip(itation)?|prcp|prectot\w*|"
+    r"rain(fall)?|tm(in|ax|ean)|tavg|t2m|rh(2m)?|(rel(ative)?.?)?humid(ity)?|wind(speed)?|ws\d+m|"
+    r"srad|vpd|snow(fall)?|[sl]w_in|ppfd|(ta|p|pa|ws)(_f|$)|tt_tu|rf_tu|tmk|rsk)(?![a-z])"
 )
+_STATISTIC = r"(?i)[ _.](min|max|mean|avg|sum|\d+cm)\b"
+_NAMES_A_LOGGER = r"(?i)(stations?|site|plot|location|logger)?[ _.]?id|station|site|plot|logger"
+_A_PERIOD = r"(?<!\d)(19|20)\d\d([-_.]?\d\d){0,2}(?!\d)"
 
 
 @attrs.frozen
@@ -96,9 +106,12 @@ def _without_ids(firsts: Sequence[pd.DataFrame], asked: Asked, time: TimeColumns
         return "one series"
     if asked.id is not None and (wanted or len(stems) < 2):
         raise _no_id(firsts[0], asked)
-    if _share_their_times(firsts, time):
+    if _share_their_days(firsts, time):
         return "a file per plot"
-    return "one series" if _columns_are_sensors(table, asked) else "wide"
+    if not _columns_are_sensors(table, asked):
+        return "wide"
+    places = {re.sub(_A_PERIOD, "", stem) for stem in stems}
+    return "a file per plot" if len(places) > 1 else "one series"
 
 
 def _columns_are_sensors(table: pd.DataFrame, asked: Asked) -> bool:
@@ -107,27 +120,30 @@ def _columns_are_sensors(table: pd.DataFrame, asked: Asked) -> bool:
             return bool(sensor_columns(table, asked.value, ()))
         except TimesiftError:  # it names the one sensor of a wide table
             return False
-    units = {unit_of(split_heading(str(name))[1]) for name in table.columns} - {None}
-    named = {
-        found[0].casefold()
-        for name in table.columns
-        if (found := re.match(_SENSOR_WORDS, str(name)))
+    names = [str(name) for name in table.columns if not no_sensor_by_name(name)]
+    units = {unit_of(split_heading(name)[1]) for name in names} - {None}
+    words = {
+        found and found[0].casefold() for found in map(partial(re.match, _SENSOR_WORDS), names)
     }
-    return len(units) > 1 or len(named) > 1 or len(named) == table.shape[1]
+    if len(words) > 1 or len(units) > 1:
+        return True
+    # One word in all, as in temp_north and temp_south, stands before loggers' names.
+    return any(words) and (len(names) == 1 or any(re.search(_STATISTIC, each) for each in names))
 
 
-def _share_their_times(firsts: Sequence[pd.DataFrame], time: TimeColumns) -> bool:
-    """Whether two files have the same columns at the same times, and so are of two plots."""
+def _share_their_days(firsts: Sequence[pd.DataFrame], time: TimeColumns) -> bool:
+    """Whether two files have the same columns on the same days, and so are of two plots."""
+    of_day = ("time of day", "hour", "minute")
+    dates = [name for name, part in zip(time.names, time.parts) if part not in of_day]
+
+    def days(batch: pd.DataFrame) -> pd.MultiIndex:
+        written = batch[dates].head(100_000).astype(str)
+        return pd.MultiIndex.from_frame(written.replace(r"[ T]\d?\d:.*", "", regex=True))
+
     one = firsts[0]
     for other in firsts[1:]:
-        if other.attrs.get("stem") != one.attrs.get("stem") and set(other.columns) == set(
-            one.columns
-        ):
-            times = [
-                pd.MultiIndex.from_frame(each[list(time.names)].head(100_000).astype(str))
-                for each in (one, other)
-            ]
-            return bool(times[1].isin(times[0]).mean() > 0.5)
+        if other.attrs.get("stem") != one.attrs.get("stem") and set(other) == set(one):
+            return bool(days(other).isin(days(one)).mean() > 0.5)
     return False
 
 
@@ -150,19 +166,28 @@ def _all_of(batch: pd.DataFrame, name: str) -> pd.DataFrame:
 
 
 def _as_one_series(batches: Iterable[pd.DataFrame], asked: Asked) -> Iterator[pd.DataFrame]:
-    seen: set[str] = set()
+    seen: dict[Hashable, set[str]] = {}
     name = next(iter(asked.wanted or ()), None)
     for batch in batches:
         name = name or batch.attrs.get("stem", ONE_SERIES)
-        if has_column(batch, "id"):
-            seen.update(map(id_text, column(batch, "id").dropna().unique()))
-            batch = batch.drop(columns=column_name(batch, "id"))
-        if len(seen) > 1:
-            raise TimesiftError(
-                f"The readings are of several loggers ({listed(sorted(seen), 3)}). Give `id`, the "
-                "column that links each target to one."
-            )
+        for own in [each for each in batch.columns if re.fullmatch(_NAMES_A_LOGGER, str(each))]:
+            seen.setdefault(own, set()).update(map(id_text, batch[own].dropna().unique()))
+            if len(seen[own]) > 1:
+                raise TimesiftError(
+                    f"The readings are of several loggers ({listed(sorted(seen[own]), 3)} in "
+                    f"{own!r}). Give `id`, the column that links each target to one."
+                )
+            batch = batch.drop(columns=own)
         yield _all_of(batch, name)
+
+
+def units_by_sensor(batch: pd.DataFrame, id: Hashable, names: str) -> dict[str, str]:
+    """What a column of units says of the sensors that the column `names` names."""
+    own = [each for each in batch.columns if each != id and re.fullmatch("(?i)units?", str(each))]
+    pairs = batch[[column_name(batch, names), *own[:1]]].dropna().drop_duplicates().astype(str)
+    if own and pairs.iloc[:, 0].duplicated().any():
+        raise TimesiftError(f"Column {own[0]!r} gives one sensor several units. Convert them.")
+    return dict(pairs.to_numpy()) if own else {}
 
 
 def by_sensor(

@@ -15,6 +15,7 @@ class Source:
         id: The column of ids, for a long table.
         time: The column or the columns of the time.
         units: The unit of each sensor, where the file or the user gave one.
+        in_files: The units that the files themselves state.
         clock: The clock that the times were read on, and `bins` the one that bins follow.
         stamps: "end" if a time closes the interval that its value belongs to; else "start".
         passed_over: Why each other column is no sensor.
@@ -29,6 +30,7 @@ class Source:
     time: tuple[str, ...] = ()
     sensors: tuple[str, ...] = ()
     units: dict[str, str] = attrs.Factory(dict)
+    in_files: dict[str, str] = attrs.Factory(dict)
     clock: str = "as written"
     bins: str = "as written"
     stamps: str = "start"

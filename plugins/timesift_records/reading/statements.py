@@ -1,6 +1,7 @@
 """What the files state beside their rows: units, clocks and stamps. Options override them."""
 
 import datetime
+import re
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import Any
 
@@ -8,8 +9,8 @@ import attrs
 import pandas as pd
 
 from timesift_core.data import TimesiftError, check_choice, listed
-from timesift_records.files.clocks import clock_in, unknown_clock, zone_named
-from timesift_records.files.units import conversion, split_heading, unit_of
+from timesift_records.files.clocks import clock_in_heading, unknown_clock, zone_named
+from timesift_records.files.units import conversion, refuse_misspelt, split_heading, unit_of
 from timesift_records.reading.rules import Rules
 
 
@@ -37,12 +38,22 @@ class Statements:
         """The batches with nothing but their file in `attrs`, which pandas copies at every step."""
         for batch in batches:
             if stated := batch.attrs:
-                self._note(stated)
+                self.note(stated)
                 batch = batch.copy(deep=False)
                 batch.attrs = {key: stated[key] for key in stated.keys() & {"file", "stem"}}
+            for name in batch.columns:
+                if re.fullmatch(r"(?i)tz(_cd)?|time.?zone", str(name)):
+                    own = batch[name].dropna().unique()
+                    self.clocks |= dict.fromkeys(map(str, own), f"Column {name!r}")
             yield batch
 
-    def _note(self, stated: dict[Any, Any]) -> None:
+    def pool_units(self, sensor: Hashable, others: Iterable[Hashable]) -> None:
+        """A wide table states the unit of its one sensor under each logger."""
+        skipped = {str(name).casefold() for name in others}
+        own = (units for name, units in self.units.items() if name not in skipped)
+        self.units[str(sensor).casefold()] = {unit: at for each in own for unit, at in each.items()}
+
+    def note(self, stated: dict[Any, Any]) -> None:
         file = stated.get("file", "")
         if file:
             self.files[stated.get("path", file)] = None
@@ -69,14 +80,25 @@ class Statements:
         names |= {split_heading(name)[0].casefold(): name for name in names.values()}
         given = {}
         for name, unit in rules.units.items():
-            check_choice("sensor in `units`", name.casefold(), names)
-            given[names[name.casefold()]] = unit
+            key = name if name.casefold() in names else split_heading(name)[0]
+            check_choice("sensor in `units`", key.casefold(), names)
+            refuse_misspelt(unit)
+            given[names[key.casefold()]] = unit
         stated = {
             str(name): self._unit_of(str(name))
             for name in sensors
             if rules.heeds_files and str(name) not in given
         }
         return {name: unit for name, unit in (stated | given).items() if unit}
+
+    def in_files(self, sensors: Sequence[Hashable]) -> dict[str, str]:
+        """The known unit that the first file states, whatever the user says."""
+        first = {
+            str(name): next(iter(self.units.get(str(name).casefold(), ())), None)
+            or split_heading(str(name))[1]
+            for name in sensors
+        }
+        return {name: known.name for name, unit in first.items() if (known := unit_of(unit))}
 
     def _unit_of(self, sensor: str) -> str:
         stated = self.units.get(sensor.casefold())
@@ -104,7 +126,9 @@ class Statements:
         headings += [
             each for name in time for each in self.units.get(str(name).casefold(), {}).items()
         ]
-        clocks = {clock_in(text): file for text, file in headings if clock_in(text)} or self.clocks
+        clocks = {
+            own: file for text, file in headings if (own := clock_in_heading(text))
+        } or self.clocks
         if rules.written_in or not clocks:
             return rules
         zones = {zone_named(words) or words for words in clocks}

@@ -16,6 +16,7 @@ from timesift_core.data import (
     column_name,
     has_column,
     listed,
+    parse_numbers,
     place,
 )
 from timesift_records.files.dates import as_times
@@ -34,6 +35,9 @@ _PARTS = {
 }
 _WHOLE = "time|date.?time|time.?stamp|timestamp_start|timestamp_end|valid_time|date|datum|fecha"
 _TIME_OF_DAY = r"(?i)\d?\d:\d\d(:\d\d(\.\d+)?)? ?([ap]\.?m\.?)?"
+_CLOCK_COLUMN = (
+    r"(?i)(local.?)?(time(.of.day)?|hour|heure|hora|(uhr)?zeit)([ _.]([a-z]{1,3}[ct]|local))?"
+)
 _EPOCHS = {"s": 1e6, "ms": 1e3}
 
 
@@ -70,10 +74,10 @@ class TimeColumns:
             names.sort(key=lambda name: _is_time_of_day(table[str(name)]))
             return cls(tuple(names), ("date", "time of day"))
         parts = [part_named(name) for name in names]
+        if parts[:2] == [None, "hour"] and len(names) <= 3:
+            return cls(tuple(names), ("date", "hour", "minute")[: len(names)])
         if None in parts and len(names) >= 3:
             parts[:] = ("year", "month", "day", "hour", "minute")[: len(names)]
-        if parts == [None, "hour"]:
-            return cls(tuple(names), ("date", "hour"))
         if None in parts or "year" not in parts or len(set(parts)) < len(names):
             raise TimesiftError(
                 f"{listed(names)} do not tell which part of the time each holds. Call them date "
@@ -94,18 +98,19 @@ class TimeColumns:
         elif part_named(name) == "year":
             return cls._by_parts(table) or cls((name,), ("year",))
         elif _is_date(table[name]):
-            clocks = [
-                each for each in others if re.match(r"(?i)time|hour|h[oe]|zeit|uhr", str(each))
-            ]
+            plain = {each: split_heading(str(each))[0] for each in others}
+            clocks = [each for each in others if re.fullmatch(_CLOCK_COLUMN, plain[each])]
             if halves := [each for each in clocks if _is_time_of_day(table[each])]:
                 return cls((name, halves[0]), ("date", "time of day"))
-            if hours := [each for each in others if part_named(each) == "hour"]:
-                return cls((name, hours[0]), ("date", "hour"))
+            if hours := _hour_and_minute(table):
+                return cls((name, *hours.values()), ("date", *hours))
         return cls((name,), ("whole",))
 
     @classmethod
     def _by_parts(cls, table: pd.DataFrame) -> "TimeColumns | None":
         found = {part: name for name in table.columns[::-1] if (part := part_named(name))}
+        found = {part: found[part] for part in found.keys() - {"hour", "minute"}}
+        found |= _hour_and_minute(table)
         if {"month", "day"} <= found.keys():
             found.pop("yday", None)
         elif "yday" in found:
@@ -116,6 +121,14 @@ class TimeColumns:
             return None
         parts = tuple(part for part in _PARTS if part in found)
         return cls(tuple(found[part] for part in parts), parts)
+
+    def closes_intervals(self, table: pd.DataFrame) -> bool:
+        """Whether the heading says so, or hours run from 1 to 24. A bare date is its own day."""
+        if "hour" in self.parts:
+            hours = _hours(table[self.names[self.parts.index("hour")]])
+            return bool(hours.min() > 0 and hours.max() == 24)
+        is_an_end = re.search(r"(?i)[ _.]end$", str(self.names[0]))
+        return bool(is_an_end) and not (self.parts == ("whole",) and _is_date(table[self.names[0]]))
 
     def joined(self, batch: pd.DataFrame, epoch: str | None) -> pd.DataFrame:
         """The batch with its whole time in the first of the columns, and without the others."""
@@ -135,6 +148,19 @@ class TimeColumns:
         batch = batch.drop(columns=[each.name for each in columns.values()])
         batch[self.names[0]] = times
         return batch
+
+
+def _hour_and_minute(table: pd.DataFrame) -> dict[str, Any]:
+    """Their columns by part. "HR" may be a humidity, and "min" is minutes only after the hour."""
+    for name, following in zip(table.columns, [*table.columns[1:], ""]):
+        if part_named(name) != "hour":
+            continue
+        if str(name).casefold() == "hr" and not (parse_numbers(_sample(table[name]))[0] < 4).any():
+            continue
+        minutes = [each for each in table.columns if part_named(each) == "minute"]
+        minutes += [following] if re.fullmatch("(?i)min?", str(following)) else []
+        return dict(zip(("hour", "minute"), [name, *minutes]))
+    return {}
 
 
 def _sample(values: Column) -> Column:
@@ -198,7 +224,8 @@ def _as_text(columns: dict[str, Column]) -> Column:
     date = date.str.replace(r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3", regex=True)
     if "hour" not in columns:
         return date + " " + columns["time of day"].astype("string").str.strip()
-    minutes = pd.Series((60 * _hours(columns["hour"])).round().astype(int), date.index)
+    beyond = _filled(columns["minute"]) if "minute" in columns else 0
+    minutes = pd.Series((60 * _hours(columns["hour"]) + beyond).round().astype(int), date.index)
     return date + " " + (minutes // 60).astype(str) + ":" + (minutes % 60).astype(str).str.zfill(2)
 
 
@@ -208,6 +235,7 @@ def _from_parts(columns: dict[str, Column]) -> Any:
     year, month = numbers["year"], numbers.get("month", 1)
     months = ((year - 1970) * 12 + month - 1).astype(int).astype("M8[M]")
     day = numbers.get("yday", numbers.get("day", np.ones(len(year))))
+    day = np.floor(day) if "hour" in columns or clock is not None else day
     times = months.astype("M8[us]") + ((day - 1) * 86_400e6).round().astype("m8[us]")
     within = "M8[Y]" if "yday" in numbers else "M8[M]"
     wrong = (

@@ -7,7 +7,13 @@ import pandas as pd
 
 from timesift_core.data import TimesiftError, as_list, as_numbers, column, parse_numbers
 from timesift_records.files.dates import as_times
-from timesift_records.reading.columns import UNNAMED, WORDS, SensorsLike, labels_rows
+from timesift_records.reading.columns import (
+    UNNAMED,
+    WORDS,
+    SensorsLike,
+    labels_rows,
+    no_sensor_by_name,
+)
 from timesift_records.reading.rules import Rules
 from timesift_records.reading.scratch import Scratch
 from timesift_records.reading.time_columns import part_named
@@ -53,6 +59,8 @@ def _no_loggers(table: pd.DataFrame) -> dict[Hashable, str]:
         sample = table[name] if table[name].dtype.kind in "biuf" else table[name].dropna().head(200)
         if part_named(name):
             found[name] = "a part of the time"
+        elif reason := no_sensor_by_name(name):
+            found[name] = reason
         elif len(sample) and parse_numbers(sample)[1].mean() >= 0.5:
             found[name] = WORDS
     return found
