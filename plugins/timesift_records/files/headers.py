@@ -115,7 +115,8 @@ def _above_the_data(rows: Rows, kinds: Rows, typed: dict[int, str]) -> int | Non
     first = next((at for at in range(len(rows)) if all(flags[at : at + 3])), 0)
     for at in reversed(range(first)):
         row = kinds[at]
-        shift = int(len(row) == width - 1)  # R writes no name above its row names
+        # R writes no name above its row names.
+        shift = int(len(row) == width - 1 and "date" not in row)
         filled = sum(kind != "blank" for kind in row)
         named = all(
             0 <= own - shift < len(row) and row[own - shift] == "text"
