@@ -180,7 +180,10 @@ def _described(
         "rests_on": (shaped.from_turn() if is_curved else slope).rests_on(labels),
         "weights": weights,
         "effects": np.array(
-            [slope.through_time(each, middle[2]) for each in record.transpose(2, 0, 1)]
+            [
+                (slope if at == channel else shaped).through_time(each, middle[2], at == channel)
+                for at, each in enumerate(record.transpose(2, 0, 1))
+            ]
         ),
         "map": _thinned(boxes),
         "points": np.array([slope.values, np.where(outcome.weights > 0, outcome.y, np.nan)]),

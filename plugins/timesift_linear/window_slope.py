@@ -130,14 +130,19 @@ class Slope:
         )
         return np.array([along, *ends])
 
-    def through_time(self, series: ts.Array, length: int) -> ts.Array:
-        """[slope / lower / upper, start] of each box of this length in [unit, bin] values."""
+    def through_time(self, series: ts.Array, length: int, is_own: bool) -> ts.Array:
+        """[slope / lower / upper, start] of each box of this length in [unit, bin] values.
+
+        Another channel than the window's own is taken beside it, or would show its chance echo.
+        """
+        model = self.without if is_own else self.fit.model
         running = np.pad((series - series.mean(axis=0)).cumsum(axis=1), ((0, 0), (1, 0)))
         means = (running[:, length:] - running[:, :-length]).T / length
-        (scores,), (norms,) = moments(means.astype(np.float32), [self.without])
+        (scores,), (norms,) = moments(means.astype(np.float32), [model])
+        norms = np.where(norms > 1e-5 * (means**2 @ model.data.weights), norms, np.nan)
         slope = ts.ratio(scores, norms)
         # Away from the window, its effect is part of the noise.
-        left = (self.without.squares - slope * scores) / self.fit.model.data.df
+        left = (model.squares - slope * scores) / self.fit.model.data.df
         scale = left.clip(self.outcome.scale or 0)
         half = self.t * np.sqrt(ts.ratio(scale, norms))
         return np.array([slope, slope - half, slope + half], np.float32)

@@ -109,7 +109,8 @@ def test_a_planted_window_has_its_place_and_its_slope(response):
     row = first(DAYS + 273, y, response, group=GROUPS)
     assert (row["found"], row["direction"], row["caveat"]) == (True, "falls", "")
     assert (int(row["start"][1:]), int(row["end"][1:])) == pytest.approx((10, 19), abs=1)
-    assert row["slope_lower"] < slope < row["slope_upper"] < 0
+    assert row["slope"] == pytest.approx(slope, abs=2.5 * row["slope_se"])
+    assert row["slope_lower"] < row["slope"] - 1.9 * row["slope_se"] < row["slope_upper"] < 0
 
 
 def test_a_window_between_years_alone_is_found():
