@@ -61,14 +61,16 @@ class Gain:
         paired = np.where(np.isclose(ours, theirs, rtol=_ROUNDING, atol=_TINY), 0, ours - theirs)
         own = self.ladder.influence(self.arm).of_variables(rows)
         other = self.baseline.influence(BASELINE).of_variables(rows)
-        found = shared_units(paired, own - other)
         metric = self.ladder.scorer
+        # Among many responses, the far tail that a discovery needs gets no such room.
+        is_gain = len(self.ladder.view.variables) <= 2 and bool(merit(metric, level(paired)) > 0)
+        found = shared_units(paired, own - other, is_gain)
         if metric.higher_is_better or metric.bounds[0] != 0:
             return found
         # Two losses rise and fall together with the responses' spread; their ratio does not.
         share = np.nan_to_num(ratio(finite_mean(ours, axis=1), finite_mean(theirs, axis=1)), nan=1)
         share = np.minimum(share, 1)
-        relative = shared_units(ours - share[:, None] * theirs, own - other.scaled(share))
+        relative = shared_units(ours - share[:, None] * theirs, own - other.scaled(share), is_gain)
         if found.n_variable > 2 or relative.df != found.df:
             return found
         return attrs.evolve(found, se_at_zero=min(found.tested_se, relative.tested_se))

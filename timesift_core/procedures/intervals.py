@@ -104,8 +104,13 @@ def _between_folds(scores: Array, folds: float, repeats: int) -> float:
     return float(squares * repeats * ratio(folds, folds - 1) / np.count_nonzero(cells) ** 2)
 
 
-def shared_units(scores: Array, moved: Influence) -> Interval:
-    """Allows for the error that responses share by being scored on the same units."""
+def shared_units(scores: Array, moved: Influence, is_gain: bool = False) -> Interval:
+    """Allows for the error that responses share by being scored on the same units.
+
+    Args:
+        is_gain: Whether the scores are gains over a baseline. Without a signal those fall below 0,
+            which leaves a test of 0 on independent units the room that covariance needs.
+    """
     plain = across_variables(scores)
     count = plain.n_variable
     if count == 0:
@@ -123,7 +128,8 @@ def shared_units(scores: Array, moved: Influence) -> Interval:
             found.append(with_variance(variance, df))
     else:  # with no spread between responses to go by, the units' own has to serve
         found = [with_variance(np.fmax(_BETWEEN_FOLDS * variance, between), df)]
-        if moved.further:  # their sum counts the units' own error twice, as a test of 0 needs
+        # The sum of crossed groupings counts the units' own error twice, as a test of 0 needs.
+        if moved.further or (is_gain and not moved.grouped):
             found = [attrs.evolve(found[0], se_at_zero=float(np.sqrt(variance)))]
 
     few = np.median(sets) < _FEW_SETS
