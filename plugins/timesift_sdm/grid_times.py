@@ -46,6 +46,11 @@ def timeline(run: "ts.Run", index: "pd.Index[Any]") -> Timeline:
         times = stamps.tz_localize(zone, np.ones(len(times), bool), "shift_forward")
     elif rules.written_in is not None:
         times = times.tz_localize("UTC")
+    if zone is None and source and source.unknown_clock and not _are_bare_dates(times):
+        raise ts.TimesiftError(
+            f"The run's readings are in {source.unknown_clock!r}, which could be more than one "
+            "clock, so the grid's times cannot be put on it. Fit it again with `written_in`."
+        )
     return Timeline(times, steps, zone)
 
 

@@ -285,3 +285,25 @@ def test_codes_among_amounts_and_dropouts_are_refused(usual, code):
     values[30] = code
     with pytest.raises(ts.RecordError, match="absurd"):
         binned(table(values), "id")
+
+
+def rain_run(time="time", **rules):
+    sim = ts.simulate_records(30, "lag", 1, prevalence=0.5, days=42, step_hours=6)
+    readings = sim.readings.assign(time=sim.readings["time"].dt.tz_localize(None))
+    targets = sim.y.reset_index()
+    sift = ts.grain("week", stats="sum")
+    renamed = readings.rename(columns={"time": time})
+    run = ts.timesift(targets, renamed, y="v01", id="unit", sift=sift, n_inner=None, **rules)
+    return run, targets, readings
+
+
+def test_a_rate_is_not_summed_at_another_step():
+    run, targets, readings = rain_run(units={"reading": "mm/h"})
+    with pytest.raises(ts.TimesiftError, match="every 12 hours here but every 6"):
+        run.predict(targets, readings[::2])
+
+
+def test_a_grid_is_not_put_on_a_clock_with_several_meanings():
+    run, _, readings = rain_run("time (CST)")
+    with pytest.raises(ts.TimesiftError, match="'CST', which could be more than one clock"):
+        ts.project(run, readings.set_index(["unit", "time"]).to_xarray())

@@ -56,9 +56,9 @@ def read_record(data: RecordLike, asked: Asked, rules: Rules, dated: bool = Fals
         record = _without_constants(record)
     samples = [sample_of(record, at) for at in range(len(record.sensors))]
     typical = dict(zip(record.sensors, map(float, map(np.median, samples))))
-    record = attrs.evolve(
-        record, source=attrs.evolve(record.source, sensors=record.sensors, typical=typical)
-    )
+    interval = float(np.nanmedian(record.intervals))
+    source = attrs.evolve(record.source, sensors=record.sensors, typical=typical, interval=interval)
+    record = attrs.evolve(record, source=source)
     passed_over = record.source.passed_over.items()
     problems = (
         *record.in_order(record.problems),

@@ -18,6 +18,7 @@ from timesift_records.files.zones import DAY, instant_labels
 
 _MEMORY = 30 * DAY
 _MOST_CELLS = 100_000_000
+_USUALLY_NONE = 0.1
 _SECOND = 1_000_000
 
 
@@ -54,13 +55,18 @@ class _Readings(NamedTuple):
 
 @attrs.frozen(eq=False)
 class _Estimates:
-    """What each unit would have read in each slot: `common[slot] + offset[slot, unit]`."""
+    """What each unit would have read in each slot: `common[slot] + offset[slot, unit]`.
+
+    Attributes:
+        none: The slots in which an amount, such as rain or light, is 0 for all that read it.
+    """
 
     origin: int
     step: int
     common: Array
     offset: Array
     limits: tuple[float, float]
+    none: Array
 
     def at(self, unit: int, times: Array, horizon: int) -> Array:
         slots = (times - self.origin) // self.step
@@ -72,6 +78,7 @@ class _Estimates:
             settled = min(first + _MEMORY // self.step, readable, last)
             offsets = np.where(np.isnan(offsets), self.offset[max(settled, 0), unit], offsets)
         estimates = (self.common[slots.clip(0, last)] + offsets).clip(*self.limits)
+        estimates[self.none[slots.clip(0, last)]] = 0
         return np.where((slots >= 0) & (slots <= last), estimates, np.nan)
 
 
@@ -152,8 +159,10 @@ def _estimates(record: Record, sensor: int, needs: Needs) -> _Estimates:
                 slots = (series.time[series.span(at)] - first) // step
                 grid[slots, base + unit] = series.value[series.span(at)]
     limits = float(np.nanmin(grid)), float(np.nanmax(grid))
+    none = np.fmax.reduce(grid, axis=1) == 0
+    none &= limits[0] == 0 and none.mean() > _USUALLY_NONE
     common = track_offsets(grid, step / _MEMORY)
-    return _Estimates(first, step, common, grid, limits)
+    return _Estimates(first, step, common, grid, limits, none)
 
 
 def _missing(own: _Readings, needs: Needs) -> tuple[Array, Array]:

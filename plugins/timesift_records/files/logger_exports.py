@@ -26,6 +26,7 @@ from timesift_records.files.clocks import unknown_clock, zone_named
 from timesift_records.files.faults import is_machine_fault
 from timesift_records.files.folders import files_in
 from timesift_records.files.plot_tables import PlotsLike, plot_names
+from timesift_records.files.units import one_unit
 from timesift_records.files.zones import ZoneLike, as_zone, written_instants
 
 MAX_EXPORT_BYTES = 1 << 30
@@ -260,7 +261,11 @@ def read_loggers(
             "straight to grain_matrix, check_records or timesift, with `time` and `id` set."
         )
     frames = list(logger_frames(matched, plot_names(plots), date_order, written_in))
-    units = {name: unit for each in frames for name, unit in each.attrs.get("units", {}).items()}
+    units: dict[str, dict[str, str]] = {}
+    for each in frames:
+        for name, unit in each.attrs.get("units", {}).items():
+            units.setdefault(name, {}).setdefault(unit, each.attrs["file"])
+    zones = {str(each.attrs["zone"] or "") for each in frames}
     clocks = {each.attrs["clock"]: each.attrs["file"] for each in frames if each.attrs.get("clock")}
     if len(clocks) > 1:
         raise unknown_clock(*clocks.popitem())
@@ -268,10 +273,13 @@ def read_loggers(
     loggers = [name for each in frames if each.attrs.get("ends") for name in each.attrs["loggers"]]
     table = pd.concat(frames, ignore_index=True)
     table.attrs = {
-        "units": units,
+        "units": {name: one_unit(name, stated) for name, stated in units.items()},
+        "zone": zones.pop() if len(zones) == 1 else "",
         "clock": next(iter(clocks), ""),
         "ends": sorted(ends),
         "loggers": loggers,
     }
+    if all(each.attrs.get("ends") for each in frames):  # this outlasts new names and ids
+        table.attrs["instants"] = [name for name in table.columns[2:] if name not in ends]
     # A logger model that lacks a sensor still writes its column.
     return table.drop(columns=[name for name in table.columns[2:] if table[name].isna().all()])

@@ -15,6 +15,7 @@ from timesift_core.data import (
     has_column,
     id_text,
     listed,
+    warn,
 )
 from timesift_records.files.tables import TableLike, read_table
 
@@ -22,7 +23,9 @@ PlotsLike: TypeAlias = Mapping[Any, Any] | TableLike
 """Plot by serial: a mapping, or a table with a column of each."""
 
 _SERIAL = r"(?i)serial|^s/?n$|logger|device|^tms|^hobo|sensor"
-_PLOT = ("plot", "plot_id", "id", "site", "site_id", "locality_id")
+_SAYS_PLOT = r"(?i)plot([ _.]?(id|name|code|n[or]\.?|number))?"
+_DATES = r"(?i)from|to|(start|end)([ _.]?date)?|deployed|retrieved"
+_PLOT = ("id", "site", "site_id", "locality_id")
 
 
 def plot_names(
@@ -36,6 +39,8 @@ def plot_names(
         raise TimesiftError("`plots` needs a column of serials and one of plots, and has but one.")
     serial = _serial_column(table, id)
     name = _plot_column(table.drop(columns=serial), id)
+    if dates := [each for each in table.columns if re.fullmatch(_DATES, str(each))]:
+        warn(f"{listed(dates)} in `plots` are not read: all of a logger's readings go to its plot.")
     pairs: Column = pd.Series(as_ids(table[name]), list(map(_as_serial, as_ids(table[serial]))))
     if (spread := pairs.groupby(level=0).nunique()).max() > 1:
         raise TimesiftError(
@@ -75,6 +80,10 @@ def _plot_column(table: pd.DataFrame, id: str | None) -> Any:
         return table.columns[0]
     if id not in (None, "id") and has_column(table, id):
         return column_name(table, id)
+    if plots := [name for name in table.columns if re.fullmatch(_SAYS_PLOT, str(name))]:
+        if len(plots) > 1 and not has_column(table, "plot"):
+            raise _in_doubt(table, "plots", plots, "plot")
+        return plots[0] if len(plots) == 1 else column_name(table, "plot")
     named = [column_name(table, name) for name in _PLOT if has_column(table, name)]
     counter = [str(row + 1) for row in range(len(table))]
     real = [name for name in named if table[name].map(id_text).tolist() != counter] or named

@@ -2,6 +2,7 @@
 
 import difflib
 import re
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from timesift_core.data import TimesiftError
@@ -82,3 +83,15 @@ def conversion(given: str, wanted: str) -> Conversion | None:
     if source.kind != goal.kind:
         return None
     return Conversion(source.scale / goal.scale, (source.shift - goal.shift) / goal.scale)
+
+
+def one_unit(sensor: str, files: Mapping[str, str]) -> str:
+    """The unit that all files agree on, given a file that states each."""
+    (first, file), *others = files.items()
+    for other, other_file in others:
+        if conversion(other, first) != (1, 0):
+            raise TimesiftError(
+                f"{sensor!r} is in {first} in {file}, and in {other} in {other_file}. Export them "
+                "in one unit."
+            )
+    return first

@@ -1,6 +1,7 @@
 """Brings a sensor into the unit that a threshold, or a fitted run, expects; or refuses it."""
 
 import attrs
+import numpy as np
 
 from timesift_core.contracts import Statistic, label_of, settings_of
 from timesift_core.data import TimesiftError
@@ -54,7 +55,7 @@ def for_thresholds(record: Record, sensor: str, stat: Statistic) -> Conversion:
     return by
 
 
-def as_trained(record: Record, trained: Source, declared: bool) -> Record:
+def as_trained(record: Record, trained: Source, declared: bool, is_summed: bool) -> Record:
     """A new record, with each sensor in the unit that the run was fitted in.
 
     The run's own `units` spoke of its own files. So a new file that says otherwise is believed,
@@ -68,6 +69,8 @@ def as_trained(record: Record, trained: Source, declared: bool) -> Record:
             if source.in_files.get(own) not in (None, trained.in_files.get(theirs))
         }
         source = attrs.evolve(source, units=source.units | anew)
+    for own, theirs in zip(record.sensors, trained.sensors):
+        _refuse_other_steps(source, own, trained, theirs, is_summed)
     changes = [
         _to_trained(source, own, trained, theirs)
         for own, theirs in zip(record.sensors, trained.sensors)
@@ -82,6 +85,22 @@ def as_trained(record: Record, trained: Source, declared: bool) -> Record:
         for piece in record.pieces
     ]
     return attrs.evolve(record, pieces=pieces, source=trained)
+
+
+def _refuse_other_steps(
+    new: Source, sensor: str, trained: Source, known_as: str, is_summed: bool
+) -> None:
+    """A rate adds up to the same only at the same step, and is an amount in mm only by the day."""
+    units = {new.units.get(sensor, ""), trained.units.get(known_as, "")}
+    kinds = {known.kind for known in map(unit_of, units) if known}
+    steps = new.interval, trained.interval
+    if "rate" in kinds and (
+        not np.allclose(steps, 1) if "length" in kinds else is_summed and not np.isclose(*steps)
+    ):
+        raise TimesiftError(
+            f"{sensor!r} is a rate in one record, and is read every {24 * steps[0]:.3g} hours here "
+            f"but every {24 * steps[1]:.3g} in the run. Bring it to the run's step and unit."
+        )
 
 
 def _to_trained(new: Source, sensor: str, trained: Source, known_as: str) -> Conversion:

@@ -179,7 +179,8 @@ class Recipe:
                 f"The run reads one sensor. Give only that one, not {record.sensors}."
             )
         if self.source:
-            record = as_trained(record, self.source, declares_units)
+            is_summed = any(stat.name == "sum" for stat in self.statistics)
+            record = as_trained(record, self.source, declares_units, is_summed)
         built = build(attrs.evolve(record, sensors=self.sensors), rows, asked, self.periods)
         if notes := [each for each in built.repairs if each.problem != "no plot"]:
             warn(f"In the record to predict from:\n{describe_problems(notes)}")

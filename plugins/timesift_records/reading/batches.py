@@ -19,7 +19,13 @@ _NO_TABLES = r"(?i)(_|readme|licen[cs]e|notes\b).*|.*\.(md|pdf|docx?|jpe?g|png|h
 def batches_of(data: RecordLike, rules: Rules) -> tuple[Iterator[pd.DataFrame], bool]:
     """The batches, and whether they are of logger exports."""
     if not isinstance(data, os.PathLike | Sequence):
-        return iter([_with_time_column(read_table(data))]), False
+        table = _with_time_column(read_table(data))
+        if rules.plots and "loggers" in table.attrs and "id" in table:  # as read_loggers gave it
+            table = table.assign(id=table["id"].astype(str).replace(rules.plots))
+            table.attrs["loggers"] = [
+                rules.plots.get(each, each) for each in table.attrs["loggers"]
+            ]
+        return iter([table]), False
     files = files_in(data)
     as_table = rules.header_row or rules.sheet or rules.sensors_in
     if not as_table and (matched := match_readers(files)).readers:

@@ -131,6 +131,7 @@ def read_pieces(data: RecordLike, asked: Asked, rules: Rules) -> Pieces:
         passed_over={str(name): why for name, why in (no_loggers | roles.passed_over).items()},
     )
     rules = stated.on_their_clock(rules, shape.time.names)
+    source = attrs.evolve(source, unknown_clock=stated.unknown_clock)
     clocks = dealer.clock, dealer.spare_clock
     return Pieces(
         dealer.tables(roles), roles, *clocks, scratch, rules, source, ends, stated.file_of
@@ -160,6 +161,8 @@ def _stamped_at_ends(
         return None
     if rules.stamps == "start" or not rules.heeds_files:
         return set()
+    if stated.instants is not None:
+        return None if set(roles.sensors) - set(stated.instants) else set()
     ending = {logger for logger, sensors in stated.ends.items() if sensors & set(roles.sensors)}
     return None if ending and shape.kind == "one series" else ending
 

@@ -26,9 +26,11 @@ from timesift_records.reading.columns import (
     no_sensor_by_name,
     sensor_columns,
 )
+from timesift_records.reading.file_names import NAMINGS, Naming, by_place, by_stem
 from timesift_records.reading.time_columns import TimeColumns, TimeLike
 
 _MOST_SENSORS = 100
+_PER_PLOT = "a file per plot"
 _SENSOR_WORDS = (
     r"(?i)((air|soil|apparent).?)?(temp(erature?)?|moisture|precip(itation)?|prcp|prectot\w*|"
     r"rain(fall)?|tm(in|ax|ean)|tavg|t2m|rh(2m)?|(rel(ative)?.?)?humid(ity)?|wind(speed)?|ws\d+m|"
@@ -36,7 +38,6 @@ _SENSOR_WORDS = (
 )
 _STATISTIC = r"(?i)[ _.](min|max|mean|avg|sum|\d+cm)\b"
 _NAMES_A_LOGGER = r"(?i)(stations?|site|plot|location|logger)?[ _.]?id|station|site|plot|logger"
-_A_PERIOD = r"(?<!\d)(19|20)\d\d([-_.]?\d\d){0,2}(?!\d)"
 
 
 @attrs.frozen
@@ -57,11 +58,12 @@ class Asked:
 
 @attrs.frozen
 class Shape:
-    """One of `Source.shape`, with the columns of the id and the time."""
+    """One of `Source.shape`, with the id's and the time's columns, and what names a file."""
 
     kind: str
     id: Any
     time: TimeColumns
+    naming: Naming = by_stem
 
     @classmethod
     def of(cls, firsts: Sequence[pd.DataFrame], asked: Asked, exports: bool) -> "Shape":
@@ -80,7 +82,8 @@ class Shape:
             return cls("long", column_name(table, asked.id), time)
         if has_column(table, "id") and (asked.id is None or asked.wanted):
             return cls("long", column_name(table, "id"), time)
-        return cls(_without_ids(firsts, asked, time), "id", time)
+        kind, naming = _without_ids(firsts, asked, time)
+        return cls(kind, "id", time, naming)
 
     def with_ids(self, batches: Iterable[pd.DataFrame], asked: Asked) -> Iterator[pd.DataFrame]:
         """For the shapes that have a column per sensor. Every file must have the first's id."""
@@ -88,30 +91,45 @@ class Shape:
             yield from _as_one_series(batches, asked)
             return
         for batch in batches:
-            if self.kind == "a file per plot":
-                batch = _all_of(batch, batch.attrs["stem"])
+            if self.kind == _PER_PLOT:
+                batch = _all_of(batch, self.naming(batch))
             column_name(batch, self.id)
             yield batch
 
 
-def _without_ids(firsts: Sequence[pd.DataFrame], asked: Asked, time: TimeColumns) -> str:
+def _without_ids(
+    firsts: Sequence[pd.DataFrame], asked: Asked, time: TimeColumns
+) -> tuple[str, Naming]:
     table = firsts[0].drop(columns=list(time.names))
     wanted = {each.casefold() for each in asked.wanted or ()}
     if any(id_text(name).casefold() in wanted for batch in firsts for name in batch.columns):
-        return "wide"
-    stems = {batch.attrs["stem"].casefold() for batch in firsts if "stem" in batch.attrs}
-    if stems & wanted:
-        return "a file per plot"
+        return "wide", by_stem
+    files = list({each.attrs["path"]: each for each in firsts if "stem" in each.attrs}.values())
+    for naming in NAMINGS:
+        if wanted & {naming(each).casefold() for each in files}:
+            return _PER_PLOT, naming
     if len(wanted) == 1 and _columns_are_sensors(table, asked):
-        return "one series"
-    if asked.id is not None and (wanted or len(stems) < 2):
+        return "one series", by_stem
+    if asked.id is not None and (wanted or len(files) < 2):
         raise _no_id(firsts[0], asked)
+    places = set(map(by_place, files))
     if _share_their_days(firsts, time):
-        return "a file per plot"
+        return _PER_PLOT, next(each for each in (by_place, *NAMINGS) if _tells_apart(each, files))
     if not _columns_are_sensors(table, asked):
-        return "wide"
-    places = {re.sub(_A_PERIOD, "", stem) for stem in stems}
-    return "a file per plot" if len(places) > 1 else "one series"
+        return "wide", by_stem
+    if len(places) < 2:
+        return "one series", by_stem
+    if asked.id is None and len(places) == len(files):
+        raise TimesiftError(
+            f"The files {listed(sorted(places), 3)} cover different days, so they could be plots, "
+            "or parts of one series. For plots, give id='plot'. For one series, let their names "
+            "differ only in a date, as in met_2021-01.csv."
+        )
+    return _PER_PLOT, by_place
+
+
+def _tells_apart(naming: Naming, files: Sequence[pd.DataFrame]) -> bool:
+    return naming is NAMINGS[-1] or len(set(map(naming, files))) > 1
 
 
 def _columns_are_sensors(table: pd.DataFrame, asked: Asked) -> bool:
@@ -142,7 +160,7 @@ def _share_their_days(firsts: Sequence[pd.DataFrame], time: TimeColumns) -> bool
 
     one = firsts[0]
     for other in firsts[1:]:
-        if other.attrs.get("stem") != one.attrs.get("stem") and set(other) == set(one):
+        if other.attrs.get("path") != one.attrs.get("path") and set(other) == set(one):
             return bool(days(other).isin(days(one)).mean() > 0.5)
     return False
 

@@ -17,6 +17,8 @@ class Source:
         units: The unit of each sensor, where the file or the user gave one.
         in_files: The units that the files themselves state.
         clock: The clock that the times were read on, and `bins` the one that bins follow.
+        unknown_clock: The files' words for a clock that could be several.
+        interval: The usual days between readings.
         stamps: "end" if a time closes the interval that its value belongs to; else "start".
         passed_over: Why each other column is no sensor.
         codes: The values that were taken as missing.
@@ -33,6 +35,8 @@ class Source:
     in_files: dict[str, str] = attrs.Factory(dict)
     clock: str = "as written"
     bins: str = "as written"
+    unknown_clock: str = ""
+    interval: float = 0
     stamps: str = "start"
     passed_over: dict[str, str] = attrs.Factory(dict)
     codes: tuple[float, ...] = ()
@@ -47,6 +51,7 @@ class Source:
         header = f", header in row {self.header_row}" if (self.header_row or 1) > 1 else ""
         time = f"in {listed(self.time)}, " if self.time else ""
         bins = f", binned in {self.bins}" if self.bins != self.clock else ""
+        bins += f" ({self.unknown_clock})" if self.unknown_clock else ""
         stamps = ", at the end of each interval" if self.stamps == "end" else ""
         sensors = [
             f"{name} ({self.units[name]})" if self.units.get(name, "") not in name else name

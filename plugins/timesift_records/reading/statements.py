@@ -10,7 +10,8 @@ import pandas as pd
 
 from timesift_core.data import TimesiftError, check_choice, listed
 from timesift_records.files.clocks import clock_in_heading, unknown_clock, zone_named
-from timesift_records.files.units import conversion, refuse_misspelt, split_heading, unit_of
+from timesift_records.files.units import one_unit, refuse_misspelt, split_heading, unit_of
+from timesift_records.files.zones import as_zone
 from timesift_records.reading.rules import Rules
 
 
@@ -23,7 +24,9 @@ class Statements:
         clocks: The same for the clocks in words.
         zones: The zones that exports were written in.
         ends: For each logger, the sensors that are stamped at the end of their interval.
+        instants: If all loggers have such sensors, the only ones that are not; else None.
         file_of: The export of each logger.
+        unknown_clock: The words for a clock that could be several, where it was left as written.
     """
 
     files: dict[str, None] = attrs.Factory(dict)
@@ -32,15 +35,20 @@ class Statements:
     clocks: dict[str, str] = attrs.Factory(dict)
     zones: set[datetime.tzinfo] = attrs.Factory(set)
     ends: dict[str, set[str]] = attrs.Factory(dict)
+    instants: list[str] | None = None
     file_of: dict[str, str] = attrs.Factory(dict)
+    unknown_clock: str = ""
 
     def noting(self, batches: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
         """The batches with nothing but their file in `attrs`, which pandas copies at every step."""
         for batch in batches:
             if stated := batch.attrs:
                 self.note(stated)
+                # Unless the user has since put the times on another clock.
+                if stated.get("zone") and any(map(_is_utc, batch.dtypes)):
+                    self.zones.add(as_zone(stated["zone"]) or datetime.UTC)
                 batch = batch.copy(deep=False)
-                batch.attrs = {key: stated[key] for key in stated.keys() & {"file", "stem"}}
+                batch.attrs = {key: stated[key] for key in stated.keys() & {"file", "path", "stem"}}
             for name in batch.columns:
                 if re.fullmatch(r"(?i)tz(_cd)?|time.?zone", str(name)):
                     own = batch[name].dropna().unique()
@@ -63,8 +71,7 @@ class Statements:
             self.units.setdefault(str(name).casefold(), {}).setdefault(unit, file)
         if stated.get("clock"):
             self.clocks.setdefault(stated["clock"], file)
-        if stated.get("zone"):
-            self.zones.add(stated["zone"])
+        self.instants = stated.get("instants", self.instants)
         for logger in stated.get("loggers", ()):
             self.file_of.setdefault(logger, file)
             self.ends.setdefault(logger, set()).update(stated.get("ends", ()))
@@ -105,13 +112,7 @@ class Statements:
         if not stated:
             in_heading = unit_of(split_heading(sensor)[1])
             return in_heading.name if in_heading else ""
-        (first, file), *others = stated.items()
-        for other, other_file in others:
-            if conversion(other, first) != (1, 0):
-                raise TimesiftError(
-                    f"{sensor!r} is in {first} in {file}, and in {other} in {other_file}. Export "
-                    "them in one unit."
-                )
+        first = one_unit(sensor, stated)
         known = unit_of(first)
         return known.name if known else first
 
@@ -142,4 +143,9 @@ class Statements:
             return attrs.evolve(rules, written_in=zone)
         if rules.tz:
             raise unknown_clock(zone, clocks[zone])
+        self.unknown_clock = zone
         return rules
+
+
+def _is_utc(dtype: object) -> bool:
+    return str(getattr(dtype, "tz", "")) == "UTC"

@@ -1,0 +1,84 @@
+"""Folders of tables and of exports: which file is which plot, and what they state."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+import timesift_core as ts
+
+DAYS = pd.date_range("2020-12-29", periods=6)
+HOURS = pd.date_range("2021-06-01", periods=72, freq="h")
+
+
+@pytest.fixture(autouse=True)
+def in_a_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def put(name, days, level=0):
+    path = Path("d", name)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    pd.DataFrame({"time": days, "temp": days.day / 2 + level}).to_csv(path, index=False)
+
+
+def toa5(serial, unit="mm"):
+    head = f'"TOA5","s","CR300","{serial}"\n"TIMESTAMP","Rain"\n"TS","{unit}"\n"","Tot"\n'
+    rows = (f'"{t + pd.Timedelta(hours=1)}",{t.day}' for t in HOURS)
+    Path("d").mkdir(exist_ok=True)
+    Path(f"d/{serial}.dat").write_text(head + "\n".join(rows))
+
+
+@pytest.mark.parametrize("names", [("met_Dec2020", "met_Jan2021"), ("part1", "part2")])
+def test_files_that_differ_in_their_period_are_one_series(names):
+    for name, days in zip(names, (DAYS[:3], DAYS[3:])):
+        put(f"{name}.csv", days)
+    assert_allclose(ts.grain_matrix("d").values[..., 0], [DAYS.day / 2])
+
+
+def test_files_that_could_be_plots_or_periods_are_refused():
+    put("plot_2001.csv", DAYS[:3])
+    put("plot_2002.csv", DAYS[3:])
+    with pytest.raises(ts.TimesiftError, match="could be plots, or parts of one series"):
+        ts.grain_matrix("d")
+
+
+@pytest.mark.parametrize("name", ["{plot}_{year}.csv", "{plot}/{year}.csv"])
+def test_a_file_per_plot_and_year(name):
+    for level, plot in enumerate("AB"):
+        for days in (DAYS[:3], DAYS[3:]):
+            put(name.format(plot=plot, year=days[0].year), days, level)
+    x = ts.grain_matrix("d")
+    assert x.units == ("A", "B")
+    assert_allclose(x.values[..., 0], [DAYS.day / 2, DAYS.day / 2 + 1])
+    assert ts.check_records("d", "plot", targets=pd.DataFrame({"plot": ["A", "B"]})).ok
+
+
+def test_plots_that_count_from_one_are_still_the_plots():
+    toa5(7001)
+    toa5(7002)
+    plots = pd.DataFrame({"serial": [7001, 7002], "plot": [1, 2], "site": [8, 9]})
+    assert ts.grain_matrix("d", plots=plots).units == ("1", "2")
+    assert ts.grain_matrix(ts.read_loggers("d"), plots=plots).units == ("1", "2")
+
+
+def test_a_table_of_exports_keeps_its_stamps_under_other_names():
+    toa5(7001)
+    table = ts.read_loggers("d").assign(id="A").rename(columns={"Rain": "rain"})
+    assert_allclose(ts.grain_matrix(table).values.ravel(), [1, 2, 3])
+    toa5(7002, "in")
+    with pytest.raises(ts.TimesiftError, match="in one unit"):
+        ts.read_loggers("d")
+
+
+def test_no_rain_is_filled_in_where_no_gauge_had_any():
+    days = pd.date_range("2021-01-01", periods=40)
+    wet = np.arange(40) % 4 == 3
+    gauges = {"A": 20.0 * wet, "B": 20.0 * wet, "C": 60.0 * wet}
+    table = pd.DataFrame({"time": days, **gauges})
+    table.loc[32:34, "C"] = np.nan
+    with pytest.warns(ts.TimesiftWarning, match="estimated"):
+        x = ts.grain_matrix(table, gaps="fill")
+    assert_allclose(x.values[2, :, 0], gauges["C"])
