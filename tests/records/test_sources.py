@@ -300,7 +300,7 @@ def rain_run(time="time", **rules):
 def test_a_rate_is_not_summed_at_another_step():
     run, targets, readings = rain_run(units={"reading": "mm/h"})
     with pytest.raises(ts.TimesiftError, match="every 12 hours here but every 6"):
-        run.predict(targets, readings[::2])
+        run.predict(targets, readings[readings["time"].dt.hour % 12 == 0])
 
 
 def test_a_grid_is_not_put_on_a_clock_with_several_meanings():
