@@ -19,7 +19,7 @@ from timesift_loggers.units import measured
 
 _HEADER = re.compile(r'^[" ]*Date/Time[" ]*(?P<separator>[,;\t]).*$', re.M | re.I)
 _SERIAL = re.compile(r"Registration Number:\W*(?P<serial>\w+)", re.I)
-_START_ZONE = re.compile(r"Mission Start.*:\d\d (?P<zone>[A-Z]{3,5}\S*) \d{4}")
+_START_ZONE = re.compile(r"Mission Start.*:\d\d [A-Z]{3,5}\S* \d{4}")
 _UNIT = re.compile(r"[CF]|%.*")
 
 
@@ -61,8 +61,7 @@ class IButton(ts.Reader):
 
 def _clock(text: str) -> str:
     """The times follow summer time, so the zone of the mission's start is no offset for all."""
-    start = _START_ZONE.search(text)
-    return f"local time, {start['zone']} at the mission's start" if start else ""
+    return "local time" if _START_ZONE.search(text) else ""
 
 
 def _time_before(cells: pd.DataFrame, unit_at: int) -> "pd.Series[str]":

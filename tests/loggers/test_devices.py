@@ -136,6 +136,6 @@ Date/Time,Unit,Value
 def test_an_ibutton_names_its_clock_and_refuses_a_cut_row(export):
     table = export(IBUTTON)
     assert (table["time"].dt.tz, table["temperature"][0]) == (None, 10)
-    assert "CDT" in table.attrs["clock"]
+    assert table.attrs["clock"] == "local time"
     with pytest.raises(ts.TimesiftError, match="line 6:"):
         export(f"{IBUTTON}2021-03-22 0")

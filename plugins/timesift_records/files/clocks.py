@@ -98,6 +98,8 @@ def zone_named(words: str) -> datetime.tzinfo | None:
     upper = words.upper().replace(" ", "")
     if found := re.fullmatch(r"(?:UTC|GMT)?([+-]?\d\d?(\.\d|\.75)?)", upper):
         words = _offset_text(float(found[1]))
+    if upper == "LOCALTIME":  # to zoneinfo, that is this computer's zone
+        return None
     try:
         zone = as_zone(_WITH_SUMMER_TIME.get(upper) or _NAMES.get(upper) or words.replace(" ", ""))
     except TimesiftError:
