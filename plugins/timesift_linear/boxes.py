@@ -9,10 +9,9 @@ import timesift_core as ts
 from timesift_linear.evidence import log_bayes_factors
 from timesift_linear.grid import LONG
 from timesift_linear.mixed_model import MixedModel
+from timesift_linear.window_odds import LEVEL_ODDS
 
 _MOST_EDGES = 400
-_BESIDE_LEVEL = np.log(0.5)
-"""The prior odds that the overall level counts beside a box."""
 _PLAINER = 3.0
 """The log evidence by which a box beside the level must beat a long one without it."""
 
@@ -57,7 +56,8 @@ class Boxes:
         slope = lengths * scores / norms
         left = np.maximum(model.squares - scores**2 / norms, 1e-12 * model.squares)
         se = lengths * np.sqrt(left / max(1, model.data.df - 1) / norms)
-        factor = _log_factors(running, lengths / edges[-1], judge, size)
+        judged = gram if judge is model else running.T @ judge.times_p(running)
+        factor = _log_factors(running, judged, lengths / edges[-1], judge, size)
         return cls(edges, slope, se, np.where(np.isnan(lengths + slope), np.nan, factor))
 
     def weights(self, temper: float = 1.0) -> ts.Array:
@@ -100,7 +100,9 @@ class Boxes:
         return np.array([brentq(excess, *ends, (share,), tolerance) for share in (0.025, 0.975)])
 
 
-def _log_factors(running: ts.Array, shares: ts.Array, model: MixedModel, size: float) -> ts.Array:
+def _log_factors(
+    running: ts.Array, gram: ts.Array, shares: ts.Array, model: MixedModel, size: float
+) -> ts.Array:
     """Each box alone, or beside the overall level. `shares` are their parts of the record."""
 
     def of(sums: ts.Array, pulls: ts.Array, gram: ts.Array, squares: float) -> ts.Array:
@@ -110,7 +112,6 @@ def _log_factors(running: ts.Array, shares: ts.Array, model: MixedModel, size: f
             _differences(pulls), norms, squares, model.data.df, ts.ratio(size, variances)
         )
 
-    gram = running.T @ model.times_p(running)
     pulls = running.T @ model.residual
     alone = of(running, pulls, gram, model.squares)
     if gram[-1, -1] <= 0:
@@ -128,7 +129,7 @@ def _log_factors(running: ts.Array, shares: ts.Array, model: MixedModel, size: f
     if long > max(beside.max() - _PLAINER, np.nanmax(np.where(shares <= LONG, alone, -np.inf))):
         return alone
     with np.errstate(invalid="ignore"):
-        return np.asarray(np.logaddexp(alone, beside + _BESIDE_LEVEL))
+        return np.asarray(np.logaddexp(alone, beside + np.log(LEVEL_ODDS)))
 
 
 def edges_for(bins: int, likely: Box) -> ts.Array:

@@ -16,7 +16,7 @@ from timesift_linear.candidates import Candidates
 from timesift_linear.evidence import CURVED_TEMPER, EFFECT_SIZE, by_family, log_bayes_factors
 from timesift_linear.mixed_model import MixedModel, Weighted, moments
 
-_LEVEL_ODDS = 0.5
+LEVEL_ODDS = 0.5
 """That the response follows the channels' levels, all at once; and again, just one of them."""
 
 
@@ -98,9 +98,9 @@ def _as_odds(candidates: Candidates, scan: _Scan) -> Odds:
     nothing, all_levels = np.exp(scan.none - top)
     if grid.bins == 1:  # the one window is the level
         return Odds(alone, nothing, 0 * nothing, 0 * nothing)
-    beside *= _LEVEL_ODDS * ~grid.is_long
+    beside *= LEVEL_ODDS * ~grid.is_long
     is_level = grid.is_level
-    level = _LEVEL_ODDS * (all_levels + alone[:, is_level].mean(axis=1))
+    level = LEVEL_ODDS * (all_levels + alone[:, is_level].mean(axis=1))
     windows = (alone + beside) * ~is_level
     share = ts.ratio(by_family(beside, grid) @ grid.prior, by_family(windows, grid) @ grid.prior)
     return Odds(windows, nothing, level, np.nan_to_num(share))

@@ -1,6 +1,7 @@
 """What can be said of one window: its slope, its shape, and what it rests on."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 import attrs
@@ -44,7 +45,7 @@ class Slope:
     def scale(self) -> float:
         return self.outcome.scale or self.fit.model.scale
 
-    @property
+    @cached_property
     def t(self) -> float:
         """The multiple of a standard error that makes a 95% interval."""
         from scipy.special import stdtrit
@@ -139,7 +140,6 @@ class Slope:
         running = np.pad((series - series.mean(axis=0)).cumsum(axis=1), ((0, 0), (1, 0)))
         means = (running[:, length:] - running[:, :-length]).T / length
         (scores,), (norms,) = moments(means.astype(np.float32), [model])
-        norms = np.where(norms > 1e-5 * (means**2 @ model.data.weights), norms, np.nan)
         slope = ts.ratio(scores, norms)
         # Away from the window, its effect is part of the noise.
         left = (model.squares - slope * scores) / self.fit.model.data.df

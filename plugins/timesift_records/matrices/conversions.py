@@ -137,17 +137,15 @@ def _to_unstated(unit: str, typical: float, usual: float, sensor: str) -> Conver
     if _within(usual, _KELVIN):
         return conversion(unit, "K") or _UNCHANGED
     by = conversion(unit, "°C") or _UNCHANGED
-    if usual > 35 or (
-        unit == "°F" and abs(typical - usual) < abs(typical * by.scale + by.shift - usual)
-    ):
-        if unit == "°F" and usual > 35:
-            return _UNCHANGED
-        if unit != "°C" or usual > 45:
-            raise TimesiftError(
-                f"These readings of {sensor!r} are in {unit}, and the run's, around {usual:.0f}, "
-                "could be in °C or in °F. Fit it again with `units`, or convert them and state no "
-                "unit."
-            )
+    if unit == "°F" and usual > 35:
+        return _UNCHANGED
+    as_near = unit == "°F" and abs(typical - usual) < abs(typical * by.scale + by.shift - usual)
+    if as_near or usual > (45 if unit == "°C" else 35):
+        raise TimesiftError(
+            f"These readings of {sensor!r} are in {unit}, and the run's, around {usual:.0f}, "
+            "could be in °C or in °F. Fit it again with `units`, or convert them and state no "
+            "unit."
+        )
     return by
 
 

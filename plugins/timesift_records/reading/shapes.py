@@ -26,7 +26,7 @@ from timesift_records.reading.columns import (
     no_sensor_by_name,
     sensor_columns,
 )
-from timesift_records.reading.file_names import NAMINGS, Naming, by_place, by_stem
+from timesift_records.reading.file_names import NAMINGS, Naming, by_folder, by_place, by_stem
 from timesift_records.reading.time_columns import TimeColumns, TimeLike
 
 _MOST_SENSORS = 100
@@ -111,10 +111,11 @@ def _without_ids(
     if len(wanted) == 1 and _columns_are_sensors(table, asked):
         return "one series", by_stem
     if asked.id is not None and (wanted or len(files) < 2):
-        raise _no_id(firsts[0], asked)
+        _require_id(firsts[0], asked)
     places = set(map(by_place, files))
     if _share_their_days(firsts, time):
-        return _PER_PLOT, next(each for each in (by_place, *NAMINGS) if _tells_apart(each, files))
+        telling = (each for each in (by_place, by_stem) if len(set(map(each, files))) > 1)
+        return _PER_PLOT, next(telling, by_folder)
     if not _columns_are_sensors(table, asked):
         return "wide", by_stem
     if len(places) < 2:
@@ -126,10 +127,6 @@ def _without_ids(
             "differ only in a date, as in met_2021-01.csv."
         )
     return _PER_PLOT, by_place
-
-
-def _tells_apart(naming: Naming, files: Sequence[pd.DataFrame]) -> bool:
-    return naming is NAMINGS[-1] or len(set(map(naming, files))) > 1
 
 
 def _columns_are_sensors(table: pd.DataFrame, asked: Asked) -> bool:
@@ -165,18 +162,16 @@ def _share_their_days(firsts: Sequence[pd.DataFrame], time: TimeColumns) -> bool
     return False
 
 
-def _no_id(table: pd.DataFrame, asked: Asked) -> TimesiftError:
-    source = table.attrs.get("file", "The table of readings")
+def _require_id(table: pd.DataFrame, asked: Asked) -> None:
     try:
         column_name(table, asked.id)
     except TimesiftError as error:
         if not asked.wanted:
-            return error
-        return TimesiftError(
+            raise
+        raise TimesiftError(
             f"{error} No column or file is named for a target, such as {min(asked.wanted)!r}, "
             "either. For one series that all targets share, leave `id` out, or give --id none."
-        )
-    return TimesiftError(f"{source} has {asked.id!r} as its time.")
+        ) from None
 
 
 def _all_of(batch: pd.DataFrame, name: str) -> pd.DataFrame:
@@ -202,10 +197,12 @@ def _as_one_series(batches: Iterable[pd.DataFrame], asked: Asked) -> Iterator[pd
 def units_by_sensor(batch: pd.DataFrame, id: Hashable, names: str) -> dict[str, str]:
     """What a column of units says of the sensors that the column `names` names."""
     own = [each for each in batch.columns if each != id and re.fullmatch("(?i)units?", str(each))]
-    pairs = batch[[column_name(batch, names), *own[:1]]].dropna().drop_duplicates().astype(str)
-    if own and pairs.iloc[:, 0].duplicated().any():
+    if not own:
+        return {}
+    pairs = batch[[column_name(batch, names), own[0]]].dropna().drop_duplicates().astype(str)
+    if pairs.iloc[:, 0].duplicated().any():
         raise TimesiftError(f"Column {own[0]!r} gives one sensor several units. Convert them.")
-    return dict(pairs.to_numpy()) if own else {}
+    return dict(pairs.to_numpy())
 
 
 def by_sensor(

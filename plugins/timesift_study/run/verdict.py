@@ -27,13 +27,17 @@ def _against_chance(run: Findings) -> list[str]:
             f"{run.choice} scored best on the outer folds, but with no inner search there is no "
             "honest score for that choice, nor a test against chance."
         ]
-    figures = (
-        f"The whole procedure scores {run.metric} {row['score']:.3f} (95% interval "
-        f"{row['lower']:.3f} to {row['upper']:.3f}, chance {run.chance:.3f})."
-    )
+    figures = f"{_scored(run, row, f', chance {run.chance:.3f}')}."
     if run.beats_chance:
         return ["The procedure beats chance.", _which_grain(run), figures]
     return ["No grain beat chance.", figures]
+
+
+def _scored(run: Findings, row: Column, aside: str = "") -> str:
+    return (
+        f"The whole procedure scores {run.metric} {row['score']:.3f} (95% interval "
+        f"{row['lower']:.3f} to {row['upper']:.3f}{aside})"
+    )
 
 
 def _it_adds(run: Findings) -> str:
@@ -63,10 +67,7 @@ def _how_sure(run: Findings) -> str:
             f"scores {run.metric} {score:.3f}"
         )
     else:
-        own = (
-            f"The whole procedure scores {run.metric} {row['score']:.3f} (95% interval "
-            f"{row['lower']:.3f} to {row['upper']:.3f})"
-        )
+        own = _scored(run, row)
     return (
         f"{own} against {run.baseline:.3f} without the record, a difference of {gain['diff']:.3f} "
         f"({gain['lower']:.3f} to {gain['upper']:.3f})."
