@@ -82,3 +82,30 @@ def test_no_rain_is_filled_in_where_no_gauge_had_any():
     with pytest.warns(ts.TimesiftWarning, match="estimated"):
         x = ts.grain_matrix(table, gaps="fill")
     assert_allclose(x.values[2, :, 0], gauges["C"])
+
+
+def test_names_like_dates_beside_others_are_not_joined():
+    for level, name in enumerate(("A", "May", "20110203")):
+        put(f"{name}.csv", DAYS, level)
+    with pytest.raises(ts.TimesiftError, match="named like dates"):
+        ts.grain_matrix("d")
+    targets = pd.DataFrame({"id": ["A", "May", "20110203"]})
+    assert len(ts.check_records("d", targets=targets).coverage) == 3
+
+
+def test_daymets_missing_day_is_named():
+    put("A.csv", DAYS.delete(2))
+    assert "Daymet" in repr(ts.check_records("d"))
+
+
+def test_a_run_without_a_unit_takes_no_inches():
+    rain = np.random.default_rng(0).gamma(1, 3, (20, 6))
+    long = pd.DataFrame(
+        {"id": np.repeat(range(20), 6), "time": np.tile(DAYS, 20), "rain": rain.ravel()}
+    )
+    plots = pd.DataFrame({"id": range(20), "y": rain.sum(axis=1)})
+    options = {"learners": "linear", "sift": "day", "n_inner": None, "response": "continuous"}
+    run = ts.timesift(plots, long, y="y", id="id", **options)
+    with pytest.raises(ts.TimesiftError, match="the run's had no unit"):
+        run.predict(plots, long.assign(rain=long["rain"] / 25.4), units={"rain": "in"})
+    assert_allclose(run.predict(plots, long, units={"rain": "mm"}), run.predict(plots, long))

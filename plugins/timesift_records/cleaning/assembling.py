@@ -22,7 +22,7 @@ from timesift_core.data import (
 )
 from timesift_records.cleaning.absurd_values import absurd_values, sample_of
 from timesift_records.cleaning.grouping import Grouping, grouping_of
-from timesift_records.cleaning.intervals import at_their_starts, hourly_totals
+from timesift_records.cleaning.intervals import by_their_stamps, hourly_totals
 from timesift_records.cleaning.odd_loggers import slow_and_flat
 from timesift_records.cleaning.problems import Problem
 from timesift_records.cleaning.record import Piece, Record
@@ -149,6 +149,7 @@ class _Assembly:
     series: list[list[Series]] = attrs.Factory(list)
     problems: list[Problem] = attrs.Factory(list)
     codes: set[float] = attrs.Factory(set)
+    stamped: set[str] = attrs.Factory(set)
     zone: datetime.tzinfo | None = None
     naive_zone: datetime.tzinfo | None = None
     read_on: str = "as written"
@@ -159,7 +160,6 @@ class _Assembly:
         grouping = grouping or grouping_of(column(table, roles.id))
         instants = self._instants(table)
         units = grouping.names.tolist()
-        ending = np.array([pieces.ends is None or unit in pieces.ends for unit in units])
 
         def tidied(sensor: str) -> Series:
             tidier = Tidier(units, str(sensor), self.zone, pieces.rules, self.problems, self.codes)
@@ -167,19 +167,32 @@ class _Assembly:
             if sensor in pieces.rules.events:  # two tips within a second are two tips
                 time = time + pd.Series(time).groupby(time).cumcount().to_numpy()
             value = grouping.grouped(as_numbers(table[sensor]))
-            series = tidier.series(time, value, grouping.start, grouping.stop, pieces.scratch)
-            if not ending.any():
-                return series
-            return at_their_starts(series, ending, self.zone, pieces.scratch)
+            return tidier.series(time, value, grouping.start, grouping.stop, pieces.scratch)
 
         known = len(self.problems)
-        self.series.append([tidied(sensor) for sensor in roles.sensors])
+        series = [tidied(sensor) for sensor in roles.sensors]
+        self.series.append(self._in_their_intervals(series, units))
         self.units.append(units)
         conflicts = sum(
             each.n for each in self.problems[known:] if each.problem.endswith("duplicates")
         )
         if 20 * conflicts > len(table):
             _refuse_if_told_apart(table, roles)
+
+    def _in_their_intervals(self, series: list[Series], units: list[str]) -> list[Series]:
+        stamps = self.pieces.stamps
+        if not stamps.stated and not stamps.usual:
+            return series
+        filled = np.array([each.filled for each in series])
+        closing = np.zeros_like(filled)
+        for sensor, unit in np.argwhere(filled):
+            name = str(self.pieces.roles.sensors[sensor])
+            closing[sensor, unit] = stamps.closes(units[unit], name)
+        self.stamped.update(np.where(closing[filled], "end", "start").tolist())
+        series, cut = by_their_stamps(series, closing, self.zone, self.pieces.scratch)
+        detail = "samples and averages are read only for the time that both cover"
+        self.problems.extend(Problem("edge left out", units[unit], detail) for unit in cut)
+        return series
 
     def _instants(self, table: pd.DataFrame) -> Array:
         roles = self.pieces.roles
@@ -223,6 +236,7 @@ class _Assembly:
                 self.pieces.source,
                 clock=self.read_on,
                 bins=str(self.zone or "as written"),
+                stamps="mixed" if len(self.stamped) > 1 else next(iter(self.stamped), "start"),
                 codes=tuple(sorted(self.codes)),
             ),
             file_of=self.pieces.file_of,

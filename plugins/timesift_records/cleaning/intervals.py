@@ -1,7 +1,7 @@
 """Readings that stand for a stretch of time: those stamped at its end, and single events."""
 
 import datetime
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 import attrs
 import numpy as np
@@ -17,7 +17,48 @@ _HOUR = DAY // 24
 _SECOND = 1_000_000
 
 
-def at_their_starts(
+def by_their_stamps(
+    series: Sequence[Series], closing: Array, zone: datetime.tzinfo | None, scratch: Scratch
+) -> tuple[list[Series], list[int]]:
+    """Totals and averages at the start of their interval, and samples at their instant.
+
+    Args:
+        closing: [sensor, unit], where the times close their intervals.
+
+    Returns:
+        The series, and the units that lost a reading at an edge. A logger's first interval has no
+        sample and its last sample opens no interval, which would leave a bin half empty.
+    """
+    closing = closing.copy()
+    start = np.array([each.start for each in series])
+    stop = np.array([each.stop for each in series])
+    sampled = (stop > start) & ~closing
+    cut = []
+    for unit in np.flatnonzero(closing.any(axis=0) & sampled.any(axis=0)).tolist():
+        totals = series[int(closing[:, unit].argmax())]
+        first, last = totals.time[totals.span(unit)][[0, -1]]
+        interval = _microseconds(totals.weight[totals.start[unit]])
+        opens, closes = to_clock([first - interval, first], zone).astype(np.int64) % DAY == 0
+        if closes and interval >= DAY:  # a day's one sample, at midnight, closes that day too
+            closing[:, unit] |= sampled[:, unit]
+            continue
+        for at in np.flatnonzero(stop[:, unit] > start[:, unit] + 1).tolist():
+            times = series[at].time[series[at].span(unit)]
+            start[at, unit] += closing[at, unit] and times[0] == first and not opens
+            stop[at, unit] -= sampled[at, unit] and times[-1] == last
+        cut.append(unit)
+    moved = (
+        _at_their_starts(each, own, zone, scratch) if own.any() else each
+        for each, own in zip(series, closing)
+    )
+    return [attrs.evolve(each, start=a, stop=b) for each, a, b in zip(moved, start, stop)], cut
+
+
+def _microseconds(days: Array) -> Array:
+    return np.asarray(_SECOND * np.round(np.asarray(days, float) * 86_400), np.int64)
+
+
+def _at_their_starts(
     series: Series, units: Array, zone: datetime.tzinfo | None, scratch: Scratch
 ) -> Series:
     """The marked units' readings, each at the time of the one before, or one interval earlier."""
@@ -25,7 +66,7 @@ def at_their_starts(
     for unit in np.flatnonzero(units & series.filled):
         own = series.span(unit)
         ends = series.time[own]
-        interval = _SECOND * np.round(series.weight[own].astype(float) * 86_400).astype(np.int64)
+        interval = _microseconds(series.weight[own])
         steps = np.diff(ends, prepend=ends[0] - interval[0])
         time[own] = ends - np.where(steps < 1.5 * interval, steps, interval)
         if 28 * DAY <= interval[0] <= 31 * DAY:

@@ -22,7 +22,7 @@ REMEDIES = {
     "conflicting duplicates": "local times across a clock change need written_in, and a table of "
     "several sensors needs sensors_in; else delete the wrong rows. Only if they measure the same "
     "thing, average them with duplicates='mean'",
-    "gap": f"plots logged in different years need recurring=True; else {_FILL_OR_DROP}",
+    "gap": f"plots logged in different years need a run with recurring=True; else {_FILL_OR_DROP}",
     "thin bin": f"{_FILL_OR_DROP}; a lower min_coverage accepts them",
     "stray dates": "correct the dates, or leave those readings out with gaps='fill' or 'drop'",
     "no logger": "correct the ids, or leave those plots out with gaps='fill' or 'drop'",

@@ -103,7 +103,8 @@ class Record:
 
     def in_order(self, problems: Iterable[Problem]) -> list[Problem]:
         """Problems by sensor and then by unit, whichever piece they were found in."""
-        return sorted(problems, key=lambda each: (self.sensors.index(each.channel), each.unit))
+        channels = ("", *self.sensors)
+        return sorted(problems, key=lambda each: (channels.index(each.channel), each.unit))
 
     def with_sensors(self, positions: Sequence[int]) -> "Record":
         pieces = [

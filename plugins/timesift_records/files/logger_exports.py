@@ -5,7 +5,7 @@ import datetime
 import os
 import re
 from collections import Counter, deque
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
@@ -122,8 +122,10 @@ def logger_frames(
         if own := {each: names[each] for each in serials if each in names}:
             stated["spans"] = _spans(frame, own) if shared.intersection(own.values()) else []
             frame["id"] = frame["id"].replace(own)
-        loggers = [names.get(each, each) for each in serials]
-        frame.attrs = {**stated, "file": path.name, "path": path.as_posix(), "loggers": loggers}
+        ends = stated.pop("ends", ())
+        closes = {name: name in ends for name in frame.columns[2:]}
+        stated["closes"] = {names.get(each, each): closes for each in serials}
+        frame.attrs = {**stated, "file": path.name, "path": path.as_posix()}
         return frame
 
     shared = {plot for plot, count in Counter(names.values()).items() if count > 1}
@@ -148,6 +150,14 @@ def logger_frames(
         raise NoReadings(f"There are no readings in {listed(empty)}: the export is empty.")
     if empty:
         warn(f"There are no readings in {listed(empty)}, left out.")
+
+
+def closes_by_logger(pairs: Iterable[tuple[str, Mapping[str, bool]]]) -> dict[str, dict[str, bool]]:
+    """Whether each sensor's times close its intervals, gathered over a logger's or plot's files."""
+    gathered: dict[str, dict[str, bool]] = {}
+    for logger, sensors in pairs:
+        gathered.setdefault(logger, {}).update(sensors)
+    return gathered
 
 
 class _Span(NamedTuple):
@@ -269,17 +279,14 @@ def read_loggers(
     clocks = {each.attrs["clock"]: each.attrs["file"] for each in frames if each.attrs.get("clock")}
     if len(clocks) > 1:
         raise unknown_clock(*clocks.popitem())
-    ends = {name for each in frames for name in each.attrs.get("ends", ())}
-    loggers = [name for each in frames if each.attrs.get("ends") for name in each.attrs["loggers"]]
+    closes = closes_by_logger(pair for each in frames for pair in each.attrs["closes"].items())
     table = pd.concat(frames, ignore_index=True)
     table.attrs = {
         "units": {name: one_unit(name, stated) for name, stated in units.items()},
         "zone": zones.pop() if len(zones) == 1 else "",
         "clock": next(iter(clocks), ""),
-        "ends": sorted(ends),
-        "loggers": loggers,
     }
-    if all(each.attrs.get("ends") for each in frames):  # this outlasts new names and ids
-        table.attrs["instants"] = [name for name in table.columns[2:] if name not in ends]
+    if any(any(sensors.values()) for sensors in closes.values()):
+        table.attrs["closes"] = closes
     # A logger model that lacks a sensor still writes its column.
     return table.drop(columns=[name for name in table.columns[2:] if table[name].isna().all()])

@@ -116,6 +116,11 @@ def _to_trained(new: Source, sensor: str, trained: Source, known_as: str) -> Con
         by = by or _UNCHANGED
     elif unit and (known := unit_of(unit)) and known.kind == "temperature":
         by = _to_unstated(unit, new.typical[sensor], usual, known_as)
+    elif unit and unit_of(unit) and not _is_usual(unit, new.typical[sensor], usual):
+        raise TimesiftError(
+            f"These readings of {sensor!r} are in {unit}, and the run's had no unit. If they were "
+            f"in {unit} too, give units={{{sensor!r}: ''}}; if not, fit the run again with `units`."
+        )
     else:
         by = _UNCHANGED
     now = new.typical[sensor] * by.scale + by.shift
@@ -130,6 +135,13 @@ def _to_trained(new: Source, sensor: str, trained: Source, known_as: str) -> Con
             f"{'K' if now > usual else '°C'!r}}}."
         )
     return by
+
+
+def _is_usual(unit: str, typical: float, usual: float) -> bool:
+    """Whether a record that states no unit is likely to be in this one."""
+    if min(typical, usual) > 0 and unit not in ("lux", "W/m2"):  # light varies more than tenfold
+        return unit not in ("mph", "km/h", "in") and 1 / 8 < typical / usual < 8
+    return unit in ("mm", "mm/day", "m/s", "%", "lux", "W/m2")
 
 
 def _to_unstated(unit: str, typical: float, usual: float, sensor: str) -> Conversion:

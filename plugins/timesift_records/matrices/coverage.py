@@ -1,5 +1,6 @@
 """Judges how well the bins are covered."""
 
+import calendar
 from collections.abc import Sequence
 
 import numpy as np
@@ -38,6 +39,8 @@ def gap_problems(results: Sequence[Binned], record: Record, rows: Rows) -> list[
                 some = counted(len(bins), f"{matrix.grain} bin")
                 least = f"coverage down to {coverage[bins].min():.0%} (min_coverage={min_coverage})"
                 detail = f"{'no readings' if kind == 'gap' else least} in {some}"
+                if all(_closes_a_leap_year(matrix.bins[at]) for at in bins):
+                    detail += " (Daymet has no 31 December in leap years; gaps='drop' removes it)"
                 if matrix.units[row] != units[row]:
                     detail += f" of target {matrix.units[row]!r}"
                 first, last = matrix.bins[bins[0]], matrix.bins[bins[-1]]
@@ -50,6 +53,10 @@ def gap_problems(results: Sequence[Binned], record: Record, rows: Rows) -> list[
         for sensor, unit in np.argwhere(lacking)
     ]
     return [*without, *(found[key] for key in sorted(found))]
+
+
+def _closes_a_leap_year(label: str) -> bool:
+    return label[4:10] == "-12-31" and calendar.isleap(int(label[:4]))
 
 
 def read_share(binned: Binned) -> Array:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from timesift_core.data import has_column, listed, warn
 from timesift_records.files.folders import files_in
-from timesift_records.files.logger_exports import logger_frames, match_readers
+from timesift_records.files.logger_exports import closes_by_logger, logger_frames, match_readers
 from timesift_records.files.tables import RecordLike, read_batches, read_table
 from timesift_records.reading.rules import Rules
 
@@ -20,11 +20,12 @@ def batches_of(data: RecordLike, rules: Rules) -> tuple[Iterator[pd.DataFrame], 
     """The batches, and whether they are of logger exports."""
     if not isinstance(data, os.PathLike | Sequence):
         table = _with_time_column(read_table(data))
-        if rules.plots and "loggers" in table.attrs and "id" in table:  # as read_loggers gave it
+        if rules.plots and "zone" in table.attrs and "id" in table:  # as read_loggers gave it
             table = table.assign(id=table["id"].astype(str).replace(rules.plots))
-            table.attrs["loggers"] = [
-                rules.plots.get(each, each) for each in table.attrs["loggers"]
-            ]
+            table.attrs["closes"] = closes_by_logger(
+                (rules.plots.get(logger, logger), sensors)
+                for logger, sensors in table.attrs.get("closes", {}).items()
+            )
         return iter([table]), False
     files = files_in(data)
     as_table = rules.header_row or rules.sheet or rules.sensors_in

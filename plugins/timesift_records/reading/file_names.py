@@ -24,9 +24,13 @@ def by_folder(batch: pd.DataFrame) -> str:
     return PurePosixPath(batch.attrs["path"]).parent.name
 
 
+def without_period(batch: pd.DataFrame) -> str:
+    return re.sub(_A_PERIOD, "", by_stem(batch)).strip("_-. ")
+
+
 def by_place(batch: pd.DataFrame) -> str:
     """Such as "A" for A_2020.csv, and for A/2020.csv."""
-    return re.sub(_A_PERIOD, "", by_stem(batch)).strip("_-. ") or by_folder(batch)
+    return without_period(batch) or by_folder(batch)
 
 
 NAMINGS: tuple[Naming, ...] = (by_stem, by_place, by_folder)

@@ -30,6 +30,7 @@ from timesift_records.reading.rules import Rules
 from timesift_records.reading.scratch import InMemory, OnDisk, Scratch
 from timesift_records.reading.shapes import Asked, Shape, by_sensor, units_by_sensor
 from timesift_records.reading.source import Source
+from timesift_records.reading.stamps import Stamps
 from timesift_records.reading.statements import Statements
 from timesift_records.reading.wide_tables import lengthened
 
@@ -69,7 +70,6 @@ class Pieces:
         clock: For the wanted units.
         spare_clock: For the others, whose faults must stop nothing.
         rules: The user's, with the clock that the files name.
-        ends: The loggers whose times close their intervals; None for all.
         file_of: The export of each logger.
     """
 
@@ -80,7 +80,7 @@ class Pieces:
     scratch: Scratch
     rules: Rules
     source: Source
-    ends: set[str] | None
+    stamps: Stamps
     file_of: dict[str, str]
 
 
@@ -118,7 +118,7 @@ def read_pieces(data: RecordLike, asked: Asked, rules: Rules) -> Pieces:
     roles = outline.roles()
     if shape.kind == "wide":
         stated.pool_units(roles.sensors[0], [*shape.time.names, *no_loggers])
-    ends = _stamped_at_ends(rules, shape, stated, roles, closes_intervals)
+    stamps = stated.stamps(rules, closes_intervals)
     source = Source(
         shape=shape.kind,
         where=stated.where,
@@ -127,14 +127,13 @@ def read_pieces(data: RecordLike, asked: Asked, rules: Rules) -> Pieces:
         time=() if exports else tuple(map(str, shape.time.names)),
         units=stated.units_of(roles.sensors, rules),
         in_files=stated.in_files(roles.sensors),
-        stamps="start" if ends == set() else "end",
         passed_over={str(name): why for name, why in (no_loggers | roles.passed_over).items()},
     )
     rules = stated.on_their_clock(rules, shape.time.names)
     source = attrs.evolve(source, unknown_clock=stated.unknown_clock)
     clocks = dealer.clock, dealer.spare_clock
     return Pieces(
-        dealer.tables(roles), roles, *clocks, scratch, rules, source, ends, stated.file_of
+        dealer.tables(roles), roles, *clocks, scratch, rules, source, stamps, stated.file_of
     )
 
 
@@ -151,20 +150,6 @@ def _noting_units(
     for batch in batches:
         stated.note({"units": units_by_sensor(batch, id, names)})
         yield batch
-
-
-def _stamped_at_ends(
-    rules: Rules, shape: Shape, stated: Statements, roles: Roles, says_so: bool
-) -> set[str] | None:
-    """A logger with one such sensor is read so throughout, which keeps its rows together."""
-    if rules.stamps == "end" or (rules.stamps is None and says_so and rules.heeds_files):
-        return None
-    if rules.stamps == "start" or not rules.heeds_files:
-        return set()
-    if stated.instants is not None:
-        return None if set(roles.sensors) - set(stated.instants) else set()
-    ending = {logger for logger, sensors in stated.ends.items() if sensors & set(roles.sensors)}
-    return None if ending and shape.kind == "one series" else ending
 
 
 def _named_alike(batches: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:

@@ -26,7 +26,14 @@ from timesift_records.reading.columns import (
     no_sensor_by_name,
     sensor_columns,
 )
-from timesift_records.reading.file_names import NAMINGS, Naming, by_folder, by_place, by_stem
+from timesift_records.reading.file_names import (
+    NAMINGS,
+    Naming,
+    by_folder,
+    by_place,
+    by_stem,
+    without_period,
+)
 from timesift_records.reading.time_columns import TimeColumns, TimeLike
 
 _MOST_SENSORS = 100
@@ -113,6 +120,7 @@ def _without_ids(
     if asked.id is not None and (wanted or len(files) < 2):
         _require_id(firsts[0], asked)
     places = set(map(by_place, files))
+    _refuse_placeless(files)
     if _share_their_days(firsts, time):
         telling = (each for each in (by_place, by_stem) if len(set(map(each, files))) > 1)
         return _PER_PLOT, next(telling, by_folder)
@@ -127,6 +135,19 @@ def _without_ids(
             "differ only in a date, as in met_2021-01.csv."
         )
     return _PER_PLOT, by_place
+
+
+def _refuse_placeless(files: Sequence[pd.DataFrame]) -> None:
+    """Beside A.csv, the files May.csv and 20110203.csv may be plots, or parts of A's record."""
+    named = {by_folder(each) for each in files if without_period(each)}
+    if dated := [
+        by_stem(each) for each in files if not without_period(each) and by_folder(each) in named
+    ]:
+        raise TimesiftError(
+            f"The files {listed(dated, 3)} are named like dates, and those beside them are not, so "
+            "they could be plots or parts of one. Give the targets, whose ids tell; or start each "
+            "name with its plot, as in A_2021.csv."
+        )
 
 
 def _columns_are_sensors(table: pd.DataFrame, asked: Asked) -> bool:

@@ -19,7 +19,8 @@ class Source:
         clock: The clock that the times were read on, and `bins` the one that bins follow.
         unknown_clock: The files' words for a clock that could be several.
         interval: The usual days between readings.
-        stamps: "end" if a time closes the interval that its value belongs to; else "start".
+        stamps: "end" if a time closes the interval that its value belongs to, "mixed" if only some
+            do, and else "start".
         passed_over: Why each other column is no sensor.
         codes: The values that were taken as missing.
         typical: Each sensor's median, by which a record in another unit gives itself away.
@@ -52,7 +53,10 @@ class Source:
         time = f"in {listed(self.time)}, " if self.time else ""
         bins = f", binned in {self.bins}" if self.bins != self.clock else ""
         bins += f" ({self.unknown_clock})" if self.unknown_clock else ""
-        stamps = ", at the end of each interval" if self.stamps == "end" else ""
+        stamps = {
+            "end": ", at the end of each interval",
+            "mixed": ", totals and averages at the end of their interval",
+        }.get(self.stamps, "")
         sensors = [
             f"{name} ({self.units[name]})" if self.units.get(name, "") not in name else name
             for name in self.sensors

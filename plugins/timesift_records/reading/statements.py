@@ -13,6 +13,7 @@ from timesift_records.files.clocks import clock_in_heading, unknown_clock, zone_
 from timesift_records.files.units import one_unit, refuse_misspelt, split_heading, unit_of
 from timesift_records.files.zones import as_zone
 from timesift_records.reading.rules import Rules
+from timesift_records.reading.stamps import Stamps
 
 
 @attrs.define
@@ -23,8 +24,8 @@ class Statements:
         units: For each column, each unit that is stated, with the first file that states it.
         clocks: The same for the clocks in words.
         zones: The zones that exports were written in.
-        ends: For each logger, the sensors that are stamped at the end of their interval.
-        instants: If all loggers have such sensors, the only ones that are not; else None.
+        closes: For each logger, whether each sensor is stamped at the end of its interval.
+        columns: Those of all batches, in lower case as in `closes`.
         file_of: The export of each logger.
         unknown_clock: The words for a clock that could be several, where it was left as written.
     """
@@ -34,8 +35,8 @@ class Statements:
     units: dict[Hashable, dict[str, str]] = attrs.Factory(dict)
     clocks: dict[str, str] = attrs.Factory(dict)
     zones: set[datetime.tzinfo] = attrs.Factory(set)
-    ends: dict[str, set[str]] = attrs.Factory(dict)
-    instants: list[str] | None = None
+    closes: dict[str, dict[str, bool]] = attrs.Factory(dict)
+    columns: set[str] = attrs.Factory(set)
     file_of: dict[str, str] = attrs.Factory(dict)
     unknown_clock: str = ""
 
@@ -50,6 +51,7 @@ class Statements:
                 batch = batch.copy(deep=False)
                 batch.attrs = {key: stated[key] for key in stated.keys() & {"file", "path", "stem"}}
             for name in batch.columns:
+                self.columns.add(str(name).casefold())
                 if re.fullmatch(r"(?i)tz(_cd)?|time.?zone", str(name)):
                     own = batch[name].dropna().unique()
                     self.clocks |= dict.fromkeys(map(str, own), f"Column {name!r}")
@@ -71,10 +73,17 @@ class Statements:
             self.units.setdefault(str(name).casefold(), {}).setdefault(unit, file)
         if stated.get("clock"):
             self.clocks.setdefault(stated["clock"], file)
-        self.instants = stated.get("instants", self.instants)
-        for logger in stated.get("loggers", ()):
+        for logger, sensors in stated.get("closes", {}).items():
             self.file_of.setdefault(logger, file)
-            self.ends.setdefault(logger, set()).update(stated.get("ends", ()))
+            own = self.closes.setdefault(logger.casefold(), {})
+            own.update({name.casefold(): closes for name, closes in sensors.items()})
+
+    def stamps(self, rules: Rules, heading_says_end: bool) -> Stamps:
+        if rules.stamps or not rules.heeds_files:
+            return Stamps(rules.stamps == "end")
+        if any(any(sensors.values()) for sensors in self.closes.values()):
+            return Stamps(False, self.closes, self.columns)
+        return Stamps(heading_says_end)
 
     @property
     def where(self) -> str:
