@@ -63,6 +63,8 @@ class Toa5(ts.Reader):
             if process not in _AT_AN_INSTANT:
                 ends.append(name)
         times = ts.as_times(cells[0].rename(names[0]), date_order, unbroken=True)
+        if ends and len(times) > 1 and (times == times.normalize()).all():
+            ends = list(sensors)  # a daily table's sample at midnight closes that day too
         return readings_table(serial or station, times, sensors, ends=ends)
 
 

@@ -109,3 +109,42 @@ def test_a_run_without_a_unit_takes_no_inches():
     with pytest.raises(ts.TimesiftError, match="the run's had no unit"):
         run.predict(plots, long.assign(rain=long["rain"] / 25.4), units={"rain": "in"})
     assert_allclose(run.predict(plots, long, units={"rain": "mm"}), run.predict(plots, long))
+
+
+def test_folders_tell_plots_apart_where_the_files_do_not():
+    for level, plot in enumerate("AB"):
+        put(f"{plot}/temp_2020.csv", DAYS[:3], level)
+        put(f"{plot}/temp_2021.csv", DAYS[3:], level)
+    assert_allclose(ts.grain_matrix("d", "plot").values[..., 0], [DAYS.day / 2, DAYS.day / 2 + 1])
+    put("A/other.csv", DAYS)
+    with pytest.raises(ts.TimesiftError, match="lie in several folders"):
+        ts.grain_matrix("d", "plot")
+
+
+def test_a_lone_target_does_not_join_other_plots_files():
+    put("A.csv", DAYS[:3])
+    put("B.csv", DAYS[3:])
+    with pytest.raises(ts.TimesiftError, match="named for a target"):
+        ts.check_records("d", "plot", targets=pd.DataFrame({"plot": ["Z"]}))
+
+
+def test_a_wide_table_has_its_units_in_its_headings():
+    table = pd.DataFrame({"time": DAYS[:2], "A (°F)": [20, 40.0], "B (°F)": [41, 25.0]})
+    x = ts.grain_matrix(table, stats="frost_days")
+    assert x.units == ("A", "B")
+    assert_allclose(x.values[..., 0], [[1, 0], [0, 1]])
+    with pytest.raises(ts.TimesiftError, match="'C' state no unit"):
+        ts.grain_matrix(table.assign(C=[5, 6.0]), stats="frost_days")
+
+
+def test_a_column_of_units_speaks_for_the_one_sensor():
+    table = pd.DataFrame({"id": "A", "time": DAYS[:2], "temp": [20, 40.0], "unit": "°F"})
+    assert_allclose(ts.grain_matrix(table, stats="frost_days").values.ravel(), [1, 0])
+
+
+def test_sensors_on_rows_of_their_own_cross_the_autumn_change():
+    hours = pd.date_range("2021-10-31", periods=25, freq="h", tz="Europe/Vienna")
+    values = pd.DataFrame(np.random.default_rng(0).normal(size=(25, 2)), columns=["temp", "rh"])
+    long = values.assign(id="A", time=hours.tz_localize(None)).melt(["id", "time"])
+    x = ts.grain_matrix(long, "id", sensors_in="variable", written_in="Europe/Vienna")
+    assert_allclose(x.values.ravel(), values.mean())

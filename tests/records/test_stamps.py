@@ -33,11 +33,13 @@ def test_each_kind_is_binned_by_its_own_rule_whenever_the_logger_starts(tmp_path
     assert "totals and averages at the end" in str(found.source)
 
 
-def test_a_daily_sample_at_midnight_closes_its_day(tmp_path):
+@pytest.mark.parametrize("tz", [None, "UTC", "America/New_York", "Europe/Vienna"])
+@pytest.mark.parametrize("value", ["Rain", "Snow"])
+def test_a_daily_row_closes_its_day_on_any_clock(tmp_path, tz, value):
     station(tmp_path, "2021-06-02", 4, "D")
-    x = ts.grain_matrix(tmp_path)
+    x = ts.grain_matrix(tmp_path, value=value, written_in="+01:00", tz=tz)
     assert x.bins[0].startswith("2021-06-01")
-    assert_allclose(x.values[0].T, [[0, 0.5, 1, 1.5]] * 2)
+    assert_allclose(x.values.ravel(), [0, 0.5, 1, 1.5])
 
 
 @pytest.fixture
@@ -63,10 +65,20 @@ def test_new_ids_that_leave_the_stamps_in_doubt_are_refused(mixed):
         ts.grain_matrix(mixed.assign(id="plot" + mixed["id"].astype(str)))
 
 
-def test_a_renamed_field_is_known_by_the_columns_that_stayed(tmp_path):
+def test_a_new_column_could_be_of_either_kind(tmp_path):
     station(tmp_path, "2021-06-01 01:00")
     table = ts.read_loggers(tmp_path).assign(id="A")
-    renamed = table.rename(columns={"Snow": "depth"})
-    assert_allclose(ts.grain_matrix(renamed).values, ts.grain_matrix(tmp_path).values)
+    assert_allclose(ts.grain_matrix(table).values, ts.grain_matrix(tmp_path).values)
     with pytest.raises(ts.TimesiftError, match="new name"):
-        ts.grain_matrix(renamed.drop(columns="Rain"))
+        ts.grain_matrix(table.drop(columns="Snow").assign(cm=table["Rain"] / 10))
+
+
+def test_a_table_that_was_merged_or_summed_up_is_refused(tmp_path):
+    station(tmp_path, "2021-06-01 01:00")
+    table = ts.read_loggers(tmp_path)
+    merged = table.rename(columns={"Rain": "Rain_Tot"}).merge(pd.DataFrame({"id": ["77"]}))
+    with pytest.raises(ts.TimesiftError, match="no longer says so"):
+        ts.grain_matrix(merged)
+    daily = table.groupby(["id", table["time"].dt.floor("D")])[["Rain"]].sum().reset_index()
+    with pytest.raises(ts.TimesiftError, match="fewer rows than its logger wrote"):
+        ts.grain_matrix(daily)

@@ -188,6 +188,9 @@ class _Assembly:
         for sensor, unit in np.argwhere(filled):
             name = str(self.pieces.roles.sensors[sensor])
             closing[sensor, unit] = stamps.closes(units[unit], name)
+            if closing[sensor, unit] and stamps.interval:
+                usual = np.median(series[sensor].weight[series[sensor].span(unit)])
+                stamps.refuse_summed_up(units[unit], name, float(usual))
         self.stamped.update(np.where(closing[filled], "end", "start").tolist())
         series, cut = by_their_stamps(series, closing, self.zone, self.pieces.scratch)
         detail = "samples and averages are read only for the time that both cover"

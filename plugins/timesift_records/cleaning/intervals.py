@@ -5,10 +5,11 @@ from collections.abc import Collection, Sequence
 
 import attrs
 import numpy as np
+from numpy.typing import ArrayLike
 
 from timesift_core.data import Array
 from timesift_records.cleaning.problems import Problem
-from timesift_records.cleaning.record import Record
+from timesift_records.cleaning.record import Record, picked
 from timesift_records.cleaning.series import Series, weighed
 from timesift_records.files.zones import DAY, from_clock, to_clock
 from timesift_records.reading.scratch import Scratch
@@ -29,24 +30,23 @@ def by_their_stamps(
         The series, and the units that lost a reading at an edge. A logger's first interval has no
         sample and its last sample opens no interval, which would leave a bin half empty.
     """
-    closing = closing.copy()
     start = np.array([each.start for each in series])
     stop = np.array([each.stop for each in series])
-    sampled = (stop > start) & ~closing
+    several = stop > start + 1
+    firsts = np.array([picked(each, each.time, each.start) for each in series])
+    lasts = np.array([picked(each, each.time, each.stop - 1) for each in series])
+    steps = _microseconds([picked(each, each.weight, each.start) for each in series])
+    totals = closing & several & (steps < 1.1 * DAY)
+    samples = ~closing & several
     cut = []
-    for unit in np.flatnonzero(closing.any(axis=0) & sampled.any(axis=0)).tolist():
-        totals = series[int(closing[:, unit].argmax())]
-        first, last = totals.time[totals.span(unit)][[0, -1]]
-        interval = _microseconds(totals.weight[totals.start[unit]])
-        opens, closes = to_clock([first - interval, first], zone).astype(np.int64) % DAY == 0
-        if closes and interval >= DAY:  # a day's one sample, at midnight, closes that day too
-            closing[:, unit] |= sampled[:, unit]
-            continue
-        for at in np.flatnonzero(stop[:, unit] > start[:, unit] + 1).tolist():
-            times = series[at].time[series[at].span(unit)]
-            start[at, unit] += closing[at, unit] and times[0] == first and not opens
-            stop[at, unit] -= sampled[at, unit] and times[-1] == last
-        cut.append(unit)
+    for unit in np.flatnonzero(totals.any(axis=0) & samples.any(axis=0)).tolist():
+        opens = firsts[:, unit] - steps[:, unit]
+        early = totals[:, unit] & (firsts[:, unit] == firsts[samples[:, unit], unit].min())
+        early &= to_clock(opens, zone).astype(np.int64) % DAY != 0
+        late = samples[:, unit] & (lasts[:, unit] == lasts[totals[:, unit], unit].max())
+        start[:, unit] += early
+        stop[:, unit] -= late
+        cut += [unit] * bool(early.any() or late.any())
     moved = (
         _at_their_starts(each, own, zone, scratch) if own.any() else each
         for each, own in zip(series, closing)
@@ -54,7 +54,7 @@ def by_their_stamps(
     return [attrs.evolve(each, start=a, stop=b) for each, a, b in zip(moved, start, stop)], cut
 
 
-def _microseconds(days: Array) -> Array:
+def _microseconds(days: ArrayLike) -> Array:
     return np.asarray(_SECOND * np.round(np.asarray(days, float) * 86_400), np.int64)
 
 
@@ -69,6 +69,10 @@ def _at_their_starts(
         interval = _microseconds(series.weight[own])
         steps = np.diff(ends, prepend=ends[0] - interval[0])
         time[own] = ends - np.where(steps < 1.5 * interval, steps, interval)
+        if abs(interval[0] - DAY) <= _HOUR:
+            # A day's total that starts in the evening, as on another clock, is the next day's.
+            nearest = (to_clock(time[own], zone) + np.timedelta64(12, "h")).astype("M8[D]")
+            time[own] = np.maximum(time[own], from_clock(nearest, zone))
         if 28 * DAY <= interval[0] <= 31 * DAY:
             # A month ends on its last day or the next one's first, as its writer pleases.
             months = (to_clock(ends, zone) - np.timedelta64(1, "D")).astype("M8[M]")

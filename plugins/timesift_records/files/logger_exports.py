@@ -287,6 +287,10 @@ def read_loggers(
         "clock": next(iter(clocks), ""),
     }
     if any(any(sensors.values()) for sensors in closes.values()):
-        table.attrs["closes"] = closes
+        steps = pd.Series([each["time"].diff().median() for each in frames]).max()
+        table.attrs |= {
+            "closes": closes,
+            "interval": 0 if pd.isna(steps) else steps / pd.Timedelta(days=1),
+        }
     # A logger model that lacks a sensor still writes its column.
     return table.drop(columns=[name for name in table.columns[2:] if table[name].isna().all()])

@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from typing import NamedTuple
 
 from timesift_core.data import TimesiftError
@@ -30,13 +30,19 @@ _SPELLINGS = {
     Unit("cm", "length", 10): "cm",
     Unit("m", "length", 1000): "m meters metres",
     Unit("in", "length", 25.4): "in inch inches",
+    Unit("ft", "length", 304.8): "ft feet",
     Unit("µm", "length", 1e-3): "µm μm um",
     Unit("mm/day", "rate"): "mm/day mm/d mmday-1 mmd-1",
     Unit("mm/h", "rate", 24): "mm/h mm/hr mm/hour mmh-1",
+    Unit("in/day", "rate", 25.4): "in/day in/d",
+    Unit("in/h", "rate", 609.6): "in/h in/hr",
     Unit("kg m-2 s-1", "rate", 86_400): "kgm-2s-1 kg/m2/s mm/s mms-1",
     Unit("Pa", "pressure"): "pa",
     Unit("hPa", "pressure", 100): "hpa mbar mb",
     Unit("kPa", "pressure", 1000): "kpa",
+    Unit("inHg", "pressure", 3386.389): "inhg",
+    Unit("mmHg", "pressure", 133.3224): "mmhg",
+    Unit("knots", "speed", 1852 / 3600): "knots kn kt kts",
     Unit("m/s", "speed"): "m/s ms-1 meters/second",
     Unit("km/h", "speed", 1 / 3.6): "km/h kmh-1 kph",
     Unit("mph", "speed", 0.44704): "mph",
@@ -67,6 +73,12 @@ def split_heading(heading: str) -> tuple[str, str]:
     if found is None:
         return heading, ""
     return found["name"], (found["inside"] or found["after"] or found["degrees"]).strip()
+
+
+def without_unit(heading: Hashable) -> tuple[Hashable, str]:
+    """A logger's name and its unit, from "A (°F)". In "Ridge (C)" the letter is no unit."""
+    name, unit = split_heading(str(heading))
+    return (name, unit) if len(unit) > 1 and unit_of(unit) else (heading, "")
 
 
 def refuse_misspelt(unit: str) -> None:

@@ -136,7 +136,10 @@ def written_instants(
 def _after_the_change(rows: pd.DataFrame, instants: Array) -> Array:
     """Which rows of the repeated hour differ from their unit's first, or else are every second."""
     rows = rows.reset_index(drop=True)
-    slot = [rows.iloc[:, 0], pd.Series(instants)]
+    # Rows that hold different sensors are no repeats of each other.
+    apart = rows.iloc[:, 1:].notna().sum(axis=1).max() < rows.iloc[:, 1:].notna().any().sum()
+    sensors = pd.util.hash_pandas_object(rows.notna() & apart, index=False)
+    slot = [rows.iloc[:, 0], pd.Series(instants), sensors]
     hashes = pd.util.hash_pandas_object(rows, index=False)
     by_slot = hashes.groupby(slot, observed=True)
     return np.where(

@@ -11,6 +11,7 @@ from timesift_records.files.folders import files_in
 from timesift_records.files.logger_exports import closes_by_logger, logger_frames, match_readers
 from timesift_records.files.tables import RecordLike, read_batches, read_table
 from timesift_records.reading.rules import Rules
+from timesift_records.reading.stamps import refuse_unmarked_fields
 
 _NO_TABLES = r"(?i)(_|readme|licen[cs]e|notes\b).*|.*\.(md|pdf|docx?|jpe?g|png|html?|r|py)"
 """Spark and Dask leave markers such as _SUCCESS beside their Parquet files."""
@@ -20,6 +21,8 @@ def batches_of(data: RecordLike, rules: Rules) -> tuple[Iterator[pd.DataFrame], 
     """The batches, and whether they are of logger exports."""
     if not isinstance(data, os.PathLike | Sequence):
         table = _with_time_column(read_table(data))
+        if rules.heeds_files and not rules.stamps:
+            refuse_unmarked_fields(table)
         if rules.plots and "zone" in table.attrs and "id" in table:  # as read_loggers gave it
             table = table.assign(id=table["id"].astype(str).replace(rules.plots))
             table.attrs["closes"] = closes_by_logger(

@@ -28,7 +28,13 @@ from timesift_records.reading.columns import Outline, Roles
 from timesift_records.reading.decimal_marks import DecimalMarks, with_points
 from timesift_records.reading.rules import Rules
 from timesift_records.reading.scratch import InMemory, OnDisk, Scratch
-from timesift_records.reading.shapes import Asked, Shape, by_sensor, units_by_sensor
+from timesift_records.reading.shapes import (
+    Asked,
+    Shape,
+    by_sensor,
+    units_by_sensor,
+    units_in_column,
+)
 from timesift_records.reading.source import Source
 from timesift_records.reading.stamps import Stamps
 from timesift_records.reading.statements import Statements
@@ -97,8 +103,9 @@ def read_pieces(data: RecordLike, asked: Asked, rules: Rules) -> Pieces:
     batches: Iterable[pd.DataFrame]
     batches = (shape.time.joined(batch, rules.epoch) for batch in _drained(firsts, rest))
     no_loggers: dict[Hashable, str] = {}
+    loggers: dict[str, str] = {}
     if shape.kind == "wide":
-        batches = lengthened(batches, time_name, value, rules, scratch, no_loggers)
+        batches = lengthened(batches, time_name, value, rules, scratch, no_loggers, loggers)
         time_name, value = "time", None
     else:
         batches = shape.with_ids(batches, asked)
@@ -109,15 +116,20 @@ def read_pieces(data: RecordLike, asked: Asked, rules: Rules) -> Pieces:
 
     outline = Outline(id_name, time_name, value, asked.outcomes)
     dealer = _Dealer(scratch, asked.wanted, Clock(rules.date_order), Clock(rules.date_order))
+    in_column: set[str] = set()
     for batch in [joined(batches)] if whole else batches:
         outline.add(batch)
+        in_column |= units_in_column(batch, id_name)
         if whole:
             dealer.put(0, batch)
         else:
             dealer.deal(batch, id_name, time_name)
     roles = outline.roles()
     if shape.kind == "wide":
-        stated.pool_units(roles.sensors[0], [*shape.time.names, *no_loggers])
+        stated.pool_units(roles.sensors[0], loggers)
+    elif len(roles.sensors) == 1:
+        for unit in sorted(in_column):
+            stated.note({"units": {roles.sensors[0]: unit}})
     stamps = stated.stamps(rules, closes_intervals)
     source = Source(
         shape=shape.kind,

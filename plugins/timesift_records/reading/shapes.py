@@ -19,7 +19,7 @@ from timesift_core.data import (
     id_text,
     listed,
 )
-from timesift_records.files.units import split_heading, unit_of
+from timesift_records.files.units import split_heading, unit_of, without_unit
 from timesift_records.reading.columns import (
     ONE_SERIES,
     SensorsLike,
@@ -32,7 +32,7 @@ from timesift_records.reading.file_names import (
     by_folder,
     by_place,
     by_stem,
-    without_period,
+    naming_of_places,
 )
 from timesift_records.reading.time_columns import TimeColumns, TimeLike
 
@@ -109,20 +109,25 @@ def _without_ids(
 ) -> tuple[str, Naming]:
     table = firsts[0].drop(columns=list(time.names))
     wanted = {each.casefold() for each in asked.wanted or ()}
-    if any(id_text(name).casefold() in wanted for batch in firsts for name in batch.columns):
+    headings = (without_unit(name)[0] for batch in firsts for name in batch.columns)
+    if any(id_text(name).casefold() in wanted for name in headings):
         return "wide", by_stem
     files = list({each.attrs["path"]: each for each in firsts if "stem" in each.attrs}.values())
-    for naming in NAMINGS:
-        if wanted & {naming(each).casefold() for each in files}:
-            return _PER_PLOT, naming
-    if len(wanted) == 1 and _columns_are_sensors(table, asked):
+    matches = [sum(naming(each).casefold() in wanted for each in files) for naming in NAMINGS]
+    if any(matches):
+        return _PER_PLOT, NAMINGS[matches.index(max(matches))]
+    if (
+        len(wanted) == 1
+        and len(set(map(by_place, files))) < 2
+        and _columns_are_sensors(table, asked)
+    ):
         return "one series", by_stem
     if asked.id is not None and (wanted or len(files) < 2):
         _require_id(firsts[0], asked)
-    places = set(map(by_place, files))
-    _refuse_placeless(files)
+    place = naming_of_places(files)
+    places = set(map(place, files))
     if _share_their_days(firsts, time):
-        telling = (each for each in (by_place, by_stem) if len(set(map(each, files))) > 1)
+        telling = (each for each in (place, by_stem) if len(set(map(each, files))) > 1)
         return _PER_PLOT, next(telling, by_folder)
     if not _columns_are_sensors(table, asked):
         return "wide", by_stem
@@ -134,20 +139,7 @@ def _without_ids(
             "or parts of one series. For plots, give id='plot'. For one series, let their names "
             "differ only in a date, as in met_2021-01.csv."
         )
-    return _PER_PLOT, by_place
-
-
-def _refuse_placeless(files: Sequence[pd.DataFrame]) -> None:
-    """Beside A.csv, the files May.csv and 20110203.csv may be plots, or parts of A's record."""
-    named = {by_folder(each) for each in files if without_period(each)}
-    if dated := [
-        by_stem(each) for each in files if not without_period(each) and by_folder(each) in named
-    ]:
-        raise TimesiftError(
-            f"The files {listed(dated, 3)} are named like dates, and those beside them are not, so "
-            "they could be plots or parts of one. Give the targets, whose ids tell; or start each "
-            "name with its plot, as in A_2021.csv."
-        )
+    return _PER_PLOT, place
 
 
 def _columns_are_sensors(table: pd.DataFrame, asked: Asked) -> bool:
@@ -215,9 +207,19 @@ def _as_one_series(batches: Iterable[pd.DataFrame], asked: Asked) -> Iterator[pd
         yield _all_of(batch, name)
 
 
+def _unit_columns(batch: pd.DataFrame, id: Hashable) -> list[str]:
+    return [each for each in batch.columns if each != id and re.fullmatch("(?i)units?", str(each))]
+
+
+def units_in_column(batch: pd.DataFrame, id: Hashable) -> set[str]:
+    """What a column of units holds, if it is all units of measurement."""
+    found = {str(each) for own in _unit_columns(batch, id) for each in batch[own].dropna().unique()}
+    return found if all(map(unit_of, found)) else set()
+
+
 def units_by_sensor(batch: pd.DataFrame, id: Hashable, names: str) -> dict[str, str]:
     """What a column of units says of the sensors that the column `names` names."""
-    own = [each for each in batch.columns if each != id and re.fullmatch("(?i)units?", str(each))]
+    own = _unit_columns(batch, id)
     if not own:
         return {}
     pairs = batch[[column_name(batch, names), own[0]]].dropna().drop_duplicates().astype(str)

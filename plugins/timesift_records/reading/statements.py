@@ -2,7 +2,7 @@
 
 import datetime
 import re
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import attrs
@@ -37,6 +37,7 @@ class Statements:
     zones: set[datetime.tzinfo] = attrs.Factory(set)
     closes: dict[str, dict[str, bool]] = attrs.Factory(dict)
     columns: set[str] = attrs.Factory(set)
+    interval: float = 0
     file_of: dict[str, str] = attrs.Factory(dict)
     unknown_clock: str = ""
 
@@ -57,11 +58,21 @@ class Statements:
                     self.clocks |= dict.fromkeys(map(str, own), f"Column {name!r}")
             yield batch
 
-    def pool_units(self, sensor: Hashable, others: Iterable[Hashable]) -> None:
-        """A wide table states the unit of its one sensor under each logger."""
-        skipped = {str(name).casefold() for name in others}
-        own = (units for name, units in self.units.items() if name not in skipped)
-        self.units[str(sensor).casefold()] = {unit: at for each in own for unit, at in each.items()}
+    def pool_units(self, sensor: Hashable, loggers: Mapping[str, str]) -> None:
+        """A wide table states the unit of its one sensor beside each logger, or under it."""
+        stated = {
+            logger: {in_heading: logger} if in_heading else self.units.get(logger.casefold(), {})
+            for logger, in_heading in loggers.items()
+        }
+        pooled = {unit: at for each in stated.values() for unit, at in each.items()}
+        bare = [logger for logger, units in stated.items() if not units]
+        for unit in pooled:
+            if bare and (known := unit_of(unit)) and (known.scale, known.shift) != (1, 0):
+                raise TimesiftError(
+                    f"Some loggers are in {unit}, and {listed(bare)} state no unit. Give every "
+                    "column its unit, or none."
+                )
+        self.units[str(sensor).casefold()] = pooled
 
     def note(self, stated: dict[Any, Any]) -> None:
         file = stated.get("file", "")
@@ -73,6 +84,7 @@ class Statements:
             self.units.setdefault(str(name).casefold(), {}).setdefault(unit, file)
         if stated.get("clock"):
             self.clocks.setdefault(stated["clock"], file)
+        self.interval = stated.get("interval", self.interval)
         for logger, sensors in stated.get("closes", {}).items():
             self.file_of.setdefault(logger, file)
             own = self.closes.setdefault(logger.casefold(), {})
@@ -82,7 +94,7 @@ class Statements:
         if rules.stamps or not rules.heeds_files:
             return Stamps(rules.stamps == "end")
         if any(any(sensors.values()) for sensors in self.closes.values()):
-            return Stamps(False, self.closes, self.columns)
+            return Stamps(False, self.closes, self.columns, self.interval)
         return Stamps(heading_says_end)
 
     @property

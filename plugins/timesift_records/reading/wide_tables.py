@@ -5,8 +5,9 @@ from collections.abc import Hashable, Iterable, Iterator
 import numpy as np
 import pandas as pd
 
-from timesift_core.data import TimesiftError, as_list, as_numbers, column, parse_numbers
+from timesift_core.data import TimesiftError, as_list, as_numbers, column, id_text, parse_numbers
 from timesift_records.files.dates import as_times
+from timesift_records.files.units import without_unit
 from timesift_records.reading.columns import (
     UNNAMED,
     WORDS,
@@ -26,11 +27,13 @@ def lengthened(
     rules: Rules,
     scratch: Scratch,
     passed_over: dict[Hashable, str],
+    loggers: dict[str, str],
 ) -> Iterator[pd.DataFrame]:
     """Batches of `id`, `time` and the one sensor. The time column is read as a whole first.
 
     Args:
         passed_over: Gets the columns that are no loggers, each with the reason.
+        loggers: Gets the others' names, each with the unit in its heading, or "".
     """
     written = []
     for batch in batches:
@@ -45,9 +48,11 @@ def lengthened(
     sensor = as_list(value or UNNAMED)[0]
     for batch in scratch.take("wide"):
         passed_over.update(_no_loggers(batch))
-        yield _stacked(
-            batch.drop(columns=list(passed_over), errors="ignore"), times[: len(batch)], sensor
-        )
+        table = batch.drop(columns=list(passed_over), errors="ignore")
+        own = {name: without_unit(name) for name in table.columns if not labels_rows(name)}
+        loggers.update({id_text(name): unit for name, unit in own.values()})
+        named = table[list(own)].set_axis([name for name, _ in own.values()], axis=1)
+        yield _stacked(named, times[: len(batch)], sensor)
         times = times[len(batch) :]
 
 
@@ -67,10 +72,10 @@ def _no_loggers(table: pd.DataFrame) -> dict[Hashable, str]:
 
 
 def _stacked(table: pd.DataFrame, times: pd.DatetimeIndex, sensor: str) -> pd.DataFrame:
-    loggers = [name for name in table.columns if not labels_rows(name)]
+    loggers = list(table.columns)
     if not loggers:
         raise TimesiftError("The readings have a time column and nothing else.")
     ids = pd.Series(loggers, dtype=object).astype("category").repeat(len(table)).array
-    values = np.concatenate([as_numbers(table[logger]) for logger in loggers])
+    values = np.concatenate([as_numbers(own) for _, own in table.items()])
     every_time = times.take(np.tile(np.arange(len(times)), len(loggers)))
     return pd.DataFrame({"id": ids, "time": every_time, sensor: values}, copy=False)
