@@ -157,8 +157,20 @@ SINCE_FORMAT_4 = {
         n_inner=2,
     ),
 }
-MAKERS.update(SINCE_FORMAT_3 | SINCE_FORMAT_4)
-FIRST_FORMAT = dict.fromkeys(SINCE_FORMAT_3, 3) | dict.fromkeys(SINCE_FORMAT_4, 4)
+SINCE_FORMAT_5 = {
+    "defaults": lambda: run(learners=None, n_inner="auto", resampling=ts.cv(v=5), sift="3 days"),
+    "shapes": lambda: run(
+        y="count",
+        response="count",
+        offset="effort",
+        coords=("lon", "lat"),
+        learners=["extra_trees:trees=9", "kernel:spatial=True", ts.pipeline("shape_features", NET)],
+        sift="week",
+    ),
+}
+SINCE = {3: SINCE_FORMAT_3, 4: SINCE_FORMAT_4, 5: SINCE_FORMAT_5}
+MAKERS.update({name: make for makers in SINCE.values() for name, make in makers.items()})
+FIRST_FORMAT = {name: version for version, makers in SINCE.items() for name in makers}
 
 
 def ladder_figures(ladder):

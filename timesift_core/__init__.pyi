@@ -58,7 +58,6 @@ from .contracts.stored import Stored
 from .contracts.transform import Transform
 from .data.absurd import sensible_range
 from .data.arrays import Array, correlation, expit, ratio
-from .data.compiling import kernel
 from .data.errors import FitError, PluginError, TimesiftError, TimesiftWarning
 from .data.folds import Cells, Folds
 from .data.matrix import TimesiftMatrix
@@ -79,6 +78,7 @@ from .procedures.saving import load, save
 from .procedures.selection import Selection, select_grain
 from .procedures.tuning import tune
 from .registry.function_learner import learner
+from .registry.kernel_name import kernel
 from .registry.listing import fold_schemes, learners, metrics, plugins, responses, statistics
 from .registry.registering import (
     register,

@@ -1,5 +1,6 @@
 """Ways of making one prediction from several candidates'."""
 
+from collections.abc import Callable
 from typing import Any
 
 import attrs
@@ -32,29 +33,56 @@ class Stack(Mean):
     name = "stack"
 
     def weigh(self, members: ts.Members) -> ts.Blend:
-        from scipy.optimize import minimize
+        return ts.Blend(_least_loss(members.loss, len(members.levels)))
 
+
+@attrs.frozen
+class Hedged(Mean):
+    """The stack as far as it is seen to beat the plain mean, and else that mean.
+
+    With few groups the stack's weights follow chance, and the mean predicts better.
+
+    Args:
+        lead: The stack's lead over the mean, in standard errors, at which each gets half.
+    """
+
+    name = "hedged"
+
+    lead: float = ts.setting(3.0, 0.1, 100)
+
+    def weigh(self, members: ts.Members) -> ts.Blend:
         even = np.full(len(members.levels), 1 / len(members.levels))
-        if len(even) == 1:
-            return ts.Blend(even)
-        base, gradient = members.loss(even)
-        unit = np.ptp(gradient) or 1.0  # so that the tolerance suits a response of any size
+        stacked = _least_loss(members.even_loss, len(even))
+        hedge = 1 / (1 + (np.clip(members.lead(stacked, even), 0, 1e6) / self.lead) ** 4)
+        if hedge < 0.01:  # not worth predicting every member for
+            return ts.Blend(stacked)
+        return ts.Blend(hedge * even + (1 - hedge) * stacked)
 
-        def objective(weights: ts.Array) -> tuple[float, ts.Array]:
-            loss, gradient = members.loss(weights)
-            return (loss - base) / unit, gradient / unit
 
-        total: Any = {"type": "eq", "fun": lambda weights: weights.sum() - 1, "jac": np.ones_like}
-        found = minimize(
-            objective,
-            even,
-            jac=True,
-            method="SLSQP",
-            bounds=[(0, 1)] * len(even),
-            constraints=total,
-            tol=1e-12,
-        )
-        return ts.Blend(np.where(found.x > 1e-8, found.x, 0))
+def _least_loss(loss: Callable[[ts.Array], tuple[float, ts.Array]], count: int) -> ts.Array:
+    from scipy.optimize import minimize
+
+    even = np.full(count, 1 / count)
+    if count == 1:
+        return even
+    base, gradient = loss(even)
+    unit = np.ptp(gradient) or 1.0  # so that the tolerance suits a response of any size
+
+    def objective(weights: ts.Array) -> tuple[float, ts.Array]:
+        value, gradient = loss(weights)
+        return (value - base) / unit, gradient / unit
+
+    total: Any = {"type": "eq", "fun": lambda weights: weights.sum() - 1, "jac": np.ones_like}
+    found = minimize(
+        objective,
+        even,
+        jac=True,
+        method="SLSQP",
+        bounds=[(0, 1)] * count,
+        constraints=total,
+        tol=1e-12,
+    )
+    return np.where(found.x > 1e-8, found.x, 0)
 
 
 @attrs.frozen
@@ -113,4 +141,4 @@ class Committee(Mean):
         return np.asarray(np.nansum(contributions, axis=-1) / np.maximum(voters, 1))
 
 
-ALL: list[type[ts.Combiner]] = [Stack, Mean, Median, Weighted, Committee]
+ALL: list[type[ts.Combiner]] = [Stack, Hedged, Mean, Median, Weighted, Committee]

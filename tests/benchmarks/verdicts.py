@@ -1,6 +1,6 @@
 """How often `record_matters` is true on study designs with and without a signal.
 
-Every run has one response, the default learner, folds and inner search, and a February of daily
+Every run has one response, the default learners, folds and inner search, and a February of daily
 readings, in which a season is the same as the month. The signal is four fading weeks: an R² of 0.5,
 or for presence an AUC of 0.9. The interval's target is the mean gain over the draws of its design.
 
@@ -63,8 +63,7 @@ def run_of(design, response, draw, **more):
 
 def one_draw(design, response, draw):
     warnings.simplefilter("ignore")
-    # The ensemble has no part in the verdict.
-    run = run_of(design, response, draw, ensemble=False)
+    run = run_of(design, response, draw)
     return run.record_matters, *run.gain[["diff", "lower", "upper"]]
 
 

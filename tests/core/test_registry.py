@@ -184,7 +184,8 @@ def test_a_plugin_may_share_its_name_with_a_function_or_another_kind(sim, folds)
 def test_the_core_names_no_plugin():
     """Outside the docstrings, that is, whose examples have to use some."""
     names = set(ts.plugins().query("kind != 'function'")["name"])
-    words = {"mean", "count", "bias", "kappa", "cv", "weighted", "stack"}  # the core's words too
+    # These are the core's words too.
+    words = {"mean", "count", "bias", "kappa", "cv", "weighted", "stack", "kernel"}
     texts = {
         node.value
         for file in (ROOT / "timesift_core").rglob("*.py")

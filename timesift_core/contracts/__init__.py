@@ -25,6 +25,7 @@ from timesift_core.contracts.section import Section
 from timesift_core.contracts.settings import label_of, same_state, setting, settings_of
 from timesift_core.contracts.statistic import Statistic, StatisticLike, Summary
 from timesift_core.contracts.stored import Saving, Stored
+from timesift_core.contracts.transform import TransformLike
 
 __all__ = [
     "FINEST",
@@ -49,6 +50,7 @@ __all__ = [
     "Stored",
     "Summary",
     "TrainControl",
+    "TransformLike",
     "best_of",
     "can_fit",
     "label_of",

@@ -23,6 +23,9 @@ class Members:
         levels: Each member's level under `metric`.
         loss: The head's mean loss of the members mixed by some weights, over the scored cells,
             and its gradient in those weights.
+        even_loss: The same, with responses that are numbers each in units of its own variance.
+        lead: By how many standard errors one set of weights has less `even_loss` than another.
+            Whole groups count as one, where the run has any.
     """
 
     y: Array
@@ -31,6 +34,8 @@ class Members:
     metric: Metric
     head: Head
     loss: Callable[[Array], tuple[float, Array]]
+    even_loss: Callable[[Array], tuple[float, Array]]
+    lead: Callable[[Array, Array], float]
 
 
 @attrs.frozen(eq=False)

@@ -155,6 +155,8 @@ class Learner(Storing, Protocol):
             "group", "offset" or any other. It gets an offset only where there is one.
         weighted: Whether it fits under `Training.weights`. The engine then undoes the shift
             that class weights put on probabilities.
+        balances: False if a weighted learner takes the user's weights alone, from
+            `Training.roles`, so that there is no shift to undo.
         masks_missing: Whether a joint learner takes NaN in `y`. If not, the engine fits apart
             the responses that are missing in different units.
         output: "suitability" if predictions rank units in [0, 1] but are no probabilities.
@@ -169,6 +171,7 @@ class Learner(Storing, Protocol):
     losses: tuple[str, ...] = tuple(USUAL_KIND)
     roles: tuple[str, ...] = ()
     weighted: bool = False
+    balances: bool = True
     masks_missing: bool = False
     output: Literal["mean", "suitability"] = "mean"
     releases_gil: bool = False

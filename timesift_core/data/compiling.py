@@ -20,32 +20,18 @@ _notices: dict[Callable[..., Any], str] = {}
 
 
 def kernel(function: _Function) -> _Function:
-    """Compile with numba: cached on disk, free of the GIL, and announced on first use.
-
-    Sums may be reordered so that they vectorise, but NaN and infinity keep their meaning.
-    Put kernels in a module that is imported on first use, as importing numba is slow.
-
-    Returns:
-        A function that compiles itself when it is first called.
-
-    Examples:
-        >>> @ts.kernel
-        ... def hypotenuse(a, b):
-        ...     return (a * a + b * b) ** 0.5
-        >>> hypotenuse(3.0, 4.0)
-        5.0
-    """
+    """Compile with numba, as `ts.kernel` describes."""
     import numba
 
     _listen_for_compilation()
     function.__qualname__ += _callees_checksum(function)
-    compiled = partial(numba.njit, function, nogil=True, fastmath=_FAST_MATH, error_model="numpy")
+    jit = partial(numba.njit, function, nogil=True, fastmath=_FAST_MATH, error_model="numpy")
     try:
         _notices[function] = _KEPT
-        return cast(_Function, compiled(cache=True))
+        return cast(_Function, jit(cache=True))
     except RuntimeError:  # numba can write neither beside the source nor in the home folder
         _notices[function] = _NOT_KEPT
-        return cast(_Function, compiled(cache=False))
+        return cast(_Function, jit(cache=False))
 
 
 def _callees_checksum(function: Callable[..., Any]) -> str:

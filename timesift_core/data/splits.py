@@ -168,6 +168,24 @@ def inner_maps(y: Response, outer: Folds, v: int, seed: int) -> Sequence[Folds]:
     return [redeal(y, _to_be_dealt(outer), v, seed)]
 
 
+def shared_map(outer: Folds, label: int, blocks: int) -> Folds:
+    """Inner splits of one fold's training units, made of the other folds of a partition.
+
+    The folds are dealt into blocks. An inner split trains on all but two of them, its own and that
+    of `label`, so the searches of both blocks can use one fit.
+    """
+    labels = np.array(outer.labels)
+    block = np.arange(len(labels)) % blocks
+    own = block[labels == label]
+    train = outer.train(label)
+    trains = None
+    if len(labels) > blocks:
+        pairs = (labels[(block == each) | (block == own)] for each in range(blocks))
+        trains = np.array([np.isin(train, outer.train(*pair)) for pair in pairs])
+    fold = 1 + block[np.searchsorted(labels, outer.fold[train])]
+    return attrs.evolve(outer.take(train), fold=fold, trains=trains, resplitter=None)
+
+
 def _to_be_dealt(outer: Folds) -> Folds:
     return attrs.evolve(outer, untested=None, resplitter=None)
 

@@ -79,7 +79,8 @@ def fit_part(learner: Learner, task: Training, columns: Array) -> Part:
         raise TypeError(
             f"fit must return a model with a `predict` method, not {type(model).__name__}"
         )
-    if learner.weighted and learner.output == "mean" and task.head.activation == "sigmoid":
+    is_balanced = learner.weighted and learner.balances
+    if is_balanced and learner.output == "mean" and task.head.activation == "sigmoid":
         shift = _shift_of_weights(model, task, constant)
     return Part(columns, model, constant, shift)
 

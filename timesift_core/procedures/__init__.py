@@ -13,8 +13,10 @@ from timesift_core.procedures.estimates import estimate_table, failure_lines
 from timesift_core.procedures.fold_choices import (
     SELECTED,
     FoldChoices,
+    InnerLike,
     outer_searches,
     select_in_folds,
+    shares_fits,
 )
 from timesift_core.procedures.gains import BASELINE, Gain, baseline_ladder
 from timesift_core.procedures.intervals import Interval, shared_units
@@ -30,6 +32,7 @@ __all__ = [
     "EnsembleLike",
     "FoldChoices",
     "Gain",
+    "InnerLike",
     "Interval",
     "Ladder",
     "LadderLike",
@@ -54,4 +57,5 @@ __all__ = [
     "prepare",
     "select_in_folds",
     "shared_units",
+    "shares_fits",
 ]

@@ -23,19 +23,29 @@ def chance_scores(design: Design, predictions: Array, metric: Metric, seed: int)
     """
     null = design.null.predictions
     blind = design.score(null, metric)
-    own = _against_permuted(design, predictions, metric, seed)
-    is_plain = design.scope_of(metric) == "cell" and OFFSET not in design.y.roles
-    if is_plain and not design.maps[0].ways:  # one prediction a cell, and the same responses
-        lead = own - blind
-    else:
-        lead = own - _against_permuted(design, null, metric, seed)
+
+    def against_permuted(by_groups: bool) -> tuple[Array, Array]:
+        """The predictions' scores, and their lead over the null's."""
+        own = _against_permuted(design, predictions, metric, seed, by_groups)
+        is_plain = design.scope_of(metric) == "cell" and OFFSET not in design.y.roles
+        if is_plain and not by_groups:  # one prediction a cell, and the same responses
+            return own, own - blind
+        return own, own - _against_permuted(design, null, metric, seed, by_groups)
+
+    # Among few groups, many a one swaps with itself, and real skill would pass for flattery.
+    own, lead = against_permuted(by_groups=False)
     by_draw = np.nan_to_num(finite_mean(finite_mean(merit(metric, lead), axis=2), axis=1))
-    if by_draw.mean() > _CLEARLY * by_draw.std() / np.sqrt(_DRAWS) + _ROUNDING:
+    flatters = by_draw.mean() > _CLEARLY * by_draw.std() / np.sqrt(_DRAWS) + _ROUNDING
+    if design.maps[0].ways and (flatters or np.isnan(blind[design.view(metric).mask]).any()):
+        own, lead = against_permuted(by_groups=True)
+    if flatters:
         blind = blind + np.nan_to_num(finite_mean(lead, axis=0))
     return np.where(np.isnan(blind), finite_mean(own, axis=0), blind)
 
 
-def _against_permuted(design: Design, predictions: Array, metric: Metric, seed: int) -> Array:
+def _against_permuted(
+    design: Design, predictions: Array, metric: Metric, seed: int, by_groups: bool
+) -> Array:
     """[draw, variable, split] scores, with whole response rows permuted within each cell."""
     view = design.view(metric)
     rng = np.random.default_rng(seed)
@@ -44,7 +54,7 @@ def _against_permuted(design: Design, predictions: Array, metric: Metric, seed: 
     keys = rng.random((_DRAWS, len(design.y.units)))
     for block, y, p, roles in view.batches(predictions, metric):
         folds = design.maps[block.repeat]
-        if folds.ways:
+        if by_groups:
             moved = permuted_within(folds.take(block.rows), rng, _DRAWS)
         else:
             moved = keys[:, block.rows].argsort(axis=1)

@@ -28,8 +28,9 @@ class ensemble:
 
     Args:
         method: A combiner. "stack", the default, fits non-negative weights that sum to one.
-            "mean" and "median" fit nothing. "weighted" goes by each member's level. "committee"
-            counts the members that call a presence, each at its own cut.
+            "hedged" moves those towards the mean, unless they clearly beat it. "mean" and "median"
+            fit nothing. "weighted" goes by each member's level. "committee" counts the members
+            that call a presence, each at its own cut.
         scope: "learners" keeps only the best member's representation, and "representations"
             only its learner.
         min_score: Keep only the members whose level is at least this good. Where none is,
@@ -107,13 +108,17 @@ def fit_stack(ladder: Ladder, spec: ensemble) -> Stack:
         if combiner.calibrates and ladder.arms[name].learner.output != "mean"
     }
     layers = calibrated(predictions, calibration)
+    loss = MixtureLoss.of(ladder, tested, layers)
+    even_loss = loss.evened()
     members = Members(
         y=y[tested],
         predictions=layers,
         levels=np.array([level for name, level in ladder.levels.items() if name in names]),
         metric=ladder.scorer,
         head=ladder.design.head,
-        loss=MixtureLoss.of(ladder, tested, layers),
+        loss=loss,
+        even_loss=even_loss,
+        lead=even_loss.lead,
     )
     blend = checked_blend(combiner, members)
     weights = dict(zip(names, blend.weights.tolist()))

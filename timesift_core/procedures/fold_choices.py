@@ -1,6 +1,7 @@
 """Selection itself: each outer fold is predicted by the candidate that its own search chose."""
 
 from collections.abc import Iterable, Sequence
+from typing import Literal, TypeAlias
 
 import attrs
 import pandas as pd
@@ -9,6 +10,7 @@ from timesift_core.contracts.chooser import Chooser
 from timesift_core.contracts.metric import Metric
 from timesift_core.data.arm_key import ArmKey
 from timesift_core.data.arrays import Array
+from timesift_core.data.splits import shared_map
 from timesift_core.engine.arms import Arm
 from timesift_core.engine.design import Design, level
 from timesift_core.engine.runner import Engine, Request
@@ -17,6 +19,9 @@ from timesift_core.procedures.estimates import estimate_table
 from timesift_core.procedures.search import Choice, Search, run_searches
 
 SELECTED = ArmKey("selected", "selected")
+InnerLike: TypeAlias = int | Literal["shared"]
+"""A number of inner folds to deal, or "shared" for five blocks of the outer ones."""
+_BLOCKS = 5
 
 
 @attrs.frozen(eq=False)
@@ -66,14 +71,33 @@ class FoldChoices:
         return level(chance_scores(self.design, self.predictions, self.metric, seed))
 
 
-def outer_searches(design: Design, metric: Metric, n_inner: int, seed: int) -> list[Search]:
+def outer_searches(design: Design, metric: Metric, n_inner: InnerLike, seed: int) -> list[Search]:
     """The search inside each outer training set. It raises if one of them can score nothing."""
+    if n_inner == "shared":
+        return _shared_searches(design, metric) or outer_searches(design, metric, _BLOCKS, seed)
     return [
         Search.plan(
             design, metric, split.train, n_inner, seed + at, f"in fold {split.label}", split.repeat
         )
         for at, split in enumerate(design.splits, 1)
     ]
+
+
+def shares_fits(design: Design) -> bool:
+    """Whether its outer folds can serve as inner ones."""
+    return all(folds.is_partition and folds.v >= _BLOCKS for folds in design.maps)
+
+
+def _shared_searches(design: Design, metric: Metric) -> list[Search] | None:
+    if not shares_fits(design):
+        return None
+    searches = []
+    for split in design.splits:
+        folds = design.maps[split.repeat]
+        inner = shared_map(folds, folds.fold[split.test[0]], _BLOCKS)
+        place = f"in fold {split.label}"
+        searches.append(Search.on(design, metric, split.train, [inner], place, split.repeat))
+    return searches
 
 
 def select_in_folds(

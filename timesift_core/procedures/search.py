@@ -41,8 +41,22 @@ class Search:
     ) -> "Search":
         check_number("n_inner", n_inner, 2, whole=True)
         folds = design.maps[repeat]
-        y = design.y.take(train)
-        inner = Design(y, tuple(inner_maps(y, folds.within(train), n_inner, seed)), design.head)
+        maps = inner_maps(design.y.take(train), folds.within(train), n_inner, seed)
+        return cls.on(design, metric, train, maps, place, repeat)
+
+    @classmethod
+    def on(
+        cls,
+        design: Design,
+        metric: Metric,
+        train: Array,
+        maps: Sequence[Folds],
+        place: str,
+        repeat: int = 0,
+    ) -> "Search":
+        """The search on given `maps` of the training units."""
+        folds = design.maps[repeat]
+        inner = Design(design.y.take(train), tuple(maps), design.head)
         return cls(train, inner.require_scorable(metric, f"Searching {place}, no"), folds, place)
 
     def requests(self, arm: Arm) -> list[Request]:

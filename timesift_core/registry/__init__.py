@@ -11,6 +11,7 @@ from timesift_core.registry.resolving import (
     as_learner,
     as_metric,
     as_statistic,
+    as_transform,
     parse_plugin,
     with_settings,
 )
@@ -23,6 +24,7 @@ __all__ = [
     "as_learner",
     "as_metric",
     "as_statistic",
+    "as_transform",
     "files_named_by",
     "lacking",
     "packs",

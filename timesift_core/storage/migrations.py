@@ -10,7 +10,7 @@ from typing import Any
 
 from timesift_core.contracts.head import USUAL_KIND
 
-FORMAT = 4
+FORMAT = 5
 
 Manifest = dict[str, Any]
 
@@ -47,6 +47,13 @@ def _from_version_3(manifest: Manifest) -> None:
             record["defaults"] = {"scope": dict(record["traits"]["dict"]).get("scope", "cell")}
 
 
+def _from_version_4(manifest: Manifest) -> None:
+    """Its runs measured their gain on the chosen candidate, also where they had an ensemble."""
+    for record in manifest["records"]:
+        if record.get("type") == "run":
+            record["fields"]["dict"].append(["headline_arm", "selected"])
+
+
 def _with_short_labels(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _with_short_labels(each) for key, each in value.items()}
@@ -61,6 +68,7 @@ _STEPS: dict[int, Callable[[Manifest], None]] = {
     1: _from_version_1,
     2: _from_version_2,
     3: _from_version_3,
+    4: _from_version_4,
 }
 
 

@@ -54,6 +54,14 @@ def _members(data: Data, count: int) -> Members:
         costs, slopes = data.head.cost(y[rows, columns], layers[rows, columns] @ weights, **roles)
         return float(costs.mean()), slopes @ layers[rows, columns] / len(rows)
 
+    def lead(weights: Array, other: Array) -> float:
+        ours, theirs = (
+            data.head.cost(y[rows, columns], layers[rows, columns] @ own, **roles)[0]
+            for own in (weights, other)
+        )
+        saved = theirs - ours
+        return float(saved.mean() * np.sqrt(len(saved)) / max(saved.std(), 1e-300))
+
     metric = as_metric(None, data.head)
     read = slice(None) if metric.scope == "all" else 0
     cell = np.flatnonzero(~np.isnan(y[:, 0]))[None]
@@ -62,7 +70,14 @@ def _members(data: Data, count: int) -> Members:
         score_cells(metric, y[cell, read], layers[cell, read, at], scored)[0] for at in range(count)
     ]
     return Members(
-        y=y, predictions=layers, levels=np.array(levels), metric=metric, head=data.head, loss=loss
+        y=y,
+        predictions=layers,
+        levels=np.array(levels),
+        metric=metric,
+        head=data.head,
+        loss=loss,
+        even_loss=loss,
+        lead=lead,
     )
 
 

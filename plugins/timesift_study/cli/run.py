@@ -1,16 +1,14 @@
 """`timesift run`."""
 
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
 
 import timesift_core as ts
-from timesift_core.contracts import LearnerLike, can_fit
+from timesift_core.contracts import LearnerLike
 from timesift_core.data import has_column
-from timesift_core.engine import role_objection
-from timesift_core.registry import as_head, as_learner, files_named_by
+from timesift_core.registry import files_named_by
 from timesift_records.api import SiftLike
 from timesift_study.cli import options
 from timesift_study.cli.cluster import on_cluster
@@ -18,8 +16,7 @@ from timesift_study.cli.options import items
 from timesift_study.cli.resampling import resampling_of
 from timesift_study.cli.results import deliver, result_files
 from timesift_study.cli.rules import with_rules
-
-_DEFAULT_LEARNERS = ["elasticnet", "window:data=finest"]
+from timesift_study.run.defaults import DefaultLearners
 
 
 @with_rules
@@ -50,7 +47,10 @@ def run(
     year_start: Annotated[str, Option(help="Where seasons and years begin, as MM-DD.")] = "01-01",
     learner: Annotated[
         list[str] | None,
-        Option(help="NAME[:key=value,...]; repeatable. [default: elasticnet, window]"),
+        Option(
+            help="NAME[:key=value,...]; repeatable. [default: elasticnet, extra_trees, kernel, "
+            "window]"
+        ),
     ] = None,
     response: Annotated[str, Option(help="The response head.")] = "presence_absence",
     metric: Annotated[str | None, Option(help="[default: the head's own]")] = None,
@@ -66,11 +66,15 @@ def run(
         str | None, Option(help="A fold scheme, as forward_cv:period=year, or a fold map's file.")
     ] = None,
     choose: Annotated[str, Option(help="The rule that chooses a candidate.")] = "argmax",
-    ensemble: Annotated[str, Option(help="The combiner, or none.")] = "stack",
+    ensemble: Annotated[
+        str | None, Option(help="The combiner, or none. [default: hedged; with --learner, stack]")
+    ] = None,
     folds: Annotated[
         int | None, Option(help="Outer folds. [default: 5, or those of --resampling]")
     ] = None,
-    inner: Annotated[int, Option(help="Inner folds; 0 fits the ladder alone.")] = 5,
+    inner: Annotated[
+        str, Option(help="Inner folds: a number, or shared; 0 fits the ladder alone.")
+    ] = "auto",
     group: Annotated[
         list[str] | None, Option(help="Columns that make targets alike, such as site,nest.")
     ] = None,
@@ -93,12 +97,18 @@ def run(
     """Compare grains on a table of targets and their readings."""
     if swap and not permutations:
         raise ts.TimesiftError("--swap needs --permutations.")
-    in_use = [name for name, column in (("offset", offset), ("weights", weights)) if column]
-    learners = _learners(items(learner), items(transform), response, in_use)
+    learners = _learners(items(learner), items(transform))
     cache = None if no_cache else cache or out / "cache"
     outputs = result_files(out)
     named_files = files_named_by(
-        learners, items(stats), response, metric, resampling, choose, ensemble
+        items(learner),
+        items(transform),
+        items(stats),
+        response,
+        metric,
+        resampling,
+        choose,
+        ensemble,
     )
     outputs.check(series, targets, rules.get("plots"), *named_files)
     if cache:
@@ -125,8 +135,8 @@ def run(
             roles=_roles(role),
             resampling=scheme,
             choose=choose,
-            ensemble=False if ensemble.lower() in ("none", "false") else ensemble,
-            n_inner=inner or None,
+            ensemble=_ensemble(ensemble),
+            n_inner=_inner(inner),
             response=response,
             metric=metric,
             keep_fits=True,
@@ -150,19 +160,22 @@ def _id_column(given: str | None, targets: Path, encoding: str | None) -> str | 
     return None if given == "none" else given
 
 
-def _learners(
-    named: list[str], transforms: list[str], response: str, roles: Iterable[str]
-) -> list[LearnerLike]:
-    """The learners, each behind the transforms. A default that cannot be fitted is left out."""
+def _learners(named: list[str], transforms: list[str]) -> list[LearnerLike] | DefaultLearners:
+    """The learners, each behind the transforms."""
     if not named:
-        head = as_head(response)
-        first, *others = _DEFAULT_LEARNERS
-        usable = (name for name in others if can_fit(as_learner(name), head))
-        named = [
-            first,
-            *(name for name in usable if not role_objection(as_learner(name), head, roles)),
-        ]
+        return DefaultLearners(transforms)
     return [ts.pipeline(*transforms, name) if transforms else name for name in named]
+
+
+def _ensemble(given: str | None) -> str | bool:
+    if given is None:
+        return True
+    return False if given.lower() in ("none", "false") else given
+
+
+def _inner(given: str) -> Any:
+    """A number, or None for 0. Any other word is passed on, for the run to take or refuse."""
+    return (int(given) or None) if given.isdecimal() else given
 
 
 def _roles(pairs: list[str] | None) -> dict[str, list[str]]:

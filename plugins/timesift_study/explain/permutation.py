@@ -7,16 +7,15 @@ from timesift_core.contracts import merit
 from timesift_core.data import Array, Printed, TimesiftError, check_number
 from timesift_core.engine import Arm, Design, Engine, Progress, level
 from timesift_core.procedures import (
-    SELECTED,
     Ladder,
     climb,
     outer_searches,
     permuted_within,
-    select_in_folds,
 )
 from timesift_core.registry import as_chooser
 from timesift_core.storage import PathLike
 from timesift_study.explain.swaps import Swaps, with_records_of
+from timesift_study.run.procedure import run_procedure
 from timesift_study.run.result import Run
 
 
@@ -53,7 +52,7 @@ def permutation_test(
     *,
     swap: str | None = None,
 ) -> PermutationTest:
-    """Repeat a run's whole search, choice included, on permutations of the response rows.
+    """Repeat a run's whole search, choice and ensemble included, on permuted response rows.
 
     Rows move whole, so responses keep their correlations, and groups swap whole, so they stay as
     alike as they were. A run without an inner search is judged by its best candidate.
@@ -98,7 +97,7 @@ def permutation_test(
             )
             null[at] = _level_on(design, arms, run, engine)
             advance(1)
-    observed = run.procedure.levels[SELECTED] if run.procedure else _best_level(run.ladder)
+    observed = run.procedure.levels[run.headline_key] if run.procedure else _best_level(run.ladder)
     metric = run.ladder.scorer
     beaten = merit(metric, null) < merit(metric, observed) - 1e-12
     p_value = float((1 + n - beaten.sum()) / (1 + n))
@@ -123,8 +122,10 @@ def _level_on(design: Design, arms: list[Arm], run: Run, engine: Engine) -> floa
         searches = outer_searches(design, metric, settings.n_inner, settings.seed)
     except TimesiftError:  # too rare a response can fall so that no inner cell is scorable
         return np.nan
-    chosen = select_in_folds(engine, design, searches, arms, metric, as_chooser(settings.choose))
-    return level(design.score(chosen.predictions, metric))
+    spec = settings.ensemble if run.headline_arm == "ensemble" else None
+    chooser = as_chooser(settings.choose)
+    inside = run_procedure(engine, design, searches, arms, metric, chooser, spec)
+    return level(design.score(inside.headline, metric))
 
 
 def _best_level(ladder: Ladder) -> float:

@@ -1,10 +1,13 @@
 """The methods of a run, written from its own settings."""
 
+import numpy as np
+
 from timesift_core.contracts import label_of
 from timesift_core.data import counted
+from timesift_core.procedures import shares_fits
 from timesift_core.registry import as_chooser
 from timesift_records.api import Grain, parts_of
-from timesift_study.run.held_out import held_out
+from timesift_study.run.held_out import held_out, spoken
 from timesift_study.run.result import Run
 
 _GAPS = {
@@ -66,9 +69,11 @@ def _fitting(run: Run) -> list[str]:
         f"We fitted {', '.join(map(label_of, learners))}, with other settings at their defaults, "
         f"under {_cross_validation(run)}."
     ]
-    if run.ladder.design.head.kind == "binary" and any(each.weighted for each in learners):
+    balancing = [each.name for each in learners if each.weighted and each.balances]
+    if run.ladder.design.head.kind == "binary" and balancing and _weighs_classes(run):
         sentences.append(
-            "Rare presences were weighted up in fitting, and that shift was then undone."
+            f"For {spoken(balancing)}, rare presences were weighted up in fitting, and that shift "
+            "was then undone."
         )
     for role, columns in run.settings.roles.items():
         sentences.append(f"The {role} came from {' and '.join(columns)}.")
@@ -78,6 +83,12 @@ def _fitting(run: Run) -> list[str]:
             "categorical predictor in every model."
         )
     return sentences
+
+
+def _weighs_classes(run: Run) -> bool:
+    design = run.ladder.design
+    observed = (each[~np.isnan(each)] for each in design.y.values.T)
+    return any(len(each) and np.ptp(design.head.weights(each)) > 0 for each in observed)
 
 
 def _cross_validation(run: Run) -> str:
@@ -117,10 +128,14 @@ def _inference(run: Run) -> list[str]:
         choice += f" and fitted a {settings.ensemble.combiner.name} ensemble"
     ways = [way.name for way in run.folds.ways]
     deleted = f", and for the grouping by {' and '.join(ways)}" if ways else ""
-    inner = f"{settings.n_inner}-fold" if run.folds.crossed is None else "crossed"
+    inner = f"{5 if settings.n_inner == 'shared' else settings.n_inner}-fold cross-validation"
+    if run.folds.crossed is not None:
+        inner = "crossed cross-validation"
+    elif settings.n_inner == "shared" and shares_fits(run.ladder.design):
+        inner = "cross-validation on the other folds"
+    scored = "is that ensemble's" if run.headline_arm == "ensemble" else "includes that choice"
     return [
-        f"Within each training set, {inner} cross-validation chose {choice}, so "
-        "the reported score includes that choice.",
+        f"Within each training set, {inner} chose {choice}. The reported score {scored}.",
         "Its 95% interval allows for the error that responses share by being scored on the same "
         f"targets{deleted}.",
     ]

@@ -10,7 +10,7 @@ import pandas as pd
 
 from timesift_core.contracts import Section
 from timesift_core.data import Column, counted, finite_mean, warn
-from timesift_core.procedures import SELECTED, grain_contrasts
+from timesift_core.procedures import grain_contrasts
 from timesift_core.registry import packs
 from timesift_study.explain.fold_models import with_fold_models
 from timesift_study.explain.inflation import implied_skill, tss_inflation
@@ -94,7 +94,7 @@ def _contrasts(run: Run) -> Iterator[Section]:
 def _responses(run: Run) -> Iterator[Section]:
     design = run.ladder.design
     if run.procedure:
-        scores = run.procedure.scores[SELECTED]
+        scores = run.procedure.scores[run.headline_key]
         whose = "the procedure's"
     else:
         scores = run.ladder.scores[run.choice]
@@ -188,7 +188,9 @@ def _repairs(run: Run) -> Iterator[Section]:
 def _tss(run: Run) -> Iterator[Section]:
     if run.estimate is None or run.ladder.scope != "cell":
         return
-    scores = run.estimate.query("metric == 'tss' and arm == 'selected'")["score"].dropna()
+    scores = run.estimate.query(f"metric == 'tss' and arm == {run.headline_arm!r}")[
+        "score"
+    ].dropna()
     if scores.empty:
         return
     observed = scores.iloc[0]

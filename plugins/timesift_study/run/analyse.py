@@ -40,6 +40,7 @@ from timesift_records.api import (
 )
 from timesift_study.run.candidates import build_candidates
 from timesift_study.run.columns import ColumnsLike, choose_columns, refuse_outcomes
+from timesift_study.run.defaults import COMBINER, DefaultLearners, InnerChoice, inner_search
 from timesift_study.run.fitting import fit_run
 from timesift_study.run.resampling import Resampling, rows_of
 from timesift_study.run.result import Run
@@ -63,10 +64,10 @@ def timesift(
     offset: str | None = None,
     weights: str | None = None,
     roles: Mapping[str, str | Sequence[str]] | None = None,
-    learners: LearnersLike = "elasticnet",
+    learners: LearnersLike | DefaultLearners | None = None,
     sift: SiftLike | None = None,
     resampling: FoldsLike | None = None,
-    n_inner: int | None = 5,
+    n_inner: InnerChoice = "auto",
     choose: ChooserLike = "argmax",
     ensemble: EnsembleLike = True,
     response: HeadLike | None = None,
@@ -99,16 +100,20 @@ def timesift(
         offset: A column that is added on the scale of the link, such as log effort.
         weights: A column of positive case weights, for fitting and for the metrics that take them.
         roles: The column for each other role that a plugin reads, where it has another name.
-        learners: One learner, a list of them, or a mapping from label to learner.
+        learners: One learner, a list of them, or a mapping from label to learner. By default
+            `elasticnet`, `extra_trees` and `kernel` at every grain and `window` at the finest, as
+            far as they suit the study.
         sift: The representations to compare; by default those of day, week, month and season that
             are no finer than the record.
         resampling: A fold scheme, a scikit-learn splitter, a fold map, or pairs of training and
             test rows; by default ten balanced folds, or five spatial ones with `coords`.
-        n_inner: Folds for choosing and weighting inside each training set. None skips that, and
-            with it the honest estimate.
+        n_inner: Folds for choosing and weighting inside each training set: a number, or "shared"
+            to reuse the outer folds, which halves the fits. "auto" is that under the default
+            learners, and else 5. None skips the search, and with it the honest estimate.
         choose: A chooser. "argmax" takes the best candidate, and "coarsest_adequate" the coarsest
             within a standard error of it.
-        ensemble: True for a stack, a combiner, `ts.ensemble(...)`, or False.
+        ensemble: A combiner, `ts.ensemble(...)`, or False. True is "hedged" under the default
+            learners, and else "stack".
         response: The head; presence and absence by default.
         metric: What scores the predictions; the head's own by default.
         control: How neural learners train.
@@ -133,7 +138,14 @@ def timesift(
     """
     # Refuse what can be refused before any file is read.
     head = as_head(response)
-    named = named_learners(learners)
+    learners = DefaultLearners() if learners is None else learners
+    if isinstance(learners, DefaultLearners):
+        in_use = {"offset": offset, "weights": weights, **(roles or {})}
+        named = learners.suited(head, (role for role, column in in_use.items() if column))
+        ensemble = COMBINER if ensemble is True else ensemble
+    else:
+        named = named_learners(learners)
+    is_default = isinstance(learners, DefaultLearners)
     reading = Rules.of(rules, id)
     scorer = as_metric(metric, head)
     combining = as_ensemble(ensemble, head)
@@ -168,7 +180,9 @@ def timesift(
     observed = checked_response(table[columns.responses].set_axis(recipe.index(table)), head)
     observed = attrs.evolve(observed, roles=read_roles(table, by_role, observed.units))
     declared = folds.declared(table, observed, by_role)
-    candidates = build_candidates(recipe, table, series, x, sift, named, columns.responses)
+    candidates = build_candidates(
+        recipe, table, series, x, sift, named, columns.responses, is_default
+    )
     if len(candidates.arms) == 1:
         combining = None
     if combining:
@@ -186,7 +200,7 @@ def timesift(
     plugins = [head, scorer, chooser, folds.scheme, *named.values(), *candidates.recipe.statistics]
     settings = Settings(
         resampling=folds.kind(design.maps[0]),
-        n_inner=n_inner,
+        n_inner=inner_search(n_inner, is_default),
         choose=chooser,
         ensemble=combining,
         control=engine.control,

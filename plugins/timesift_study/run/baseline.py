@@ -8,8 +8,9 @@ import numpy as np
 from timesift_core.contracts import Learner, Metric, can_fit, label_of
 from timesift_core.data import Array, FitError, PluginError, TimesiftMatrix
 from timesift_core.engine import Arm, Design, Engine, Request, role_objection, stages_of
-from timesift_core.procedures import Search, climb, outer_requests, select_in_folds
+from timesift_core.procedures import Ladder, Search, climb, ensemble, outer_requests
 from timesift_core.registry import as_chooser, as_learner
+from timesift_study.run.procedure import run_procedure
 
 _STANDBY = "elasticnet"
 """Always tried too: the record would be credited with whatever a baseline shrinks away."""
@@ -21,6 +22,7 @@ def without_record(
     arms: Sequence[Arm],
     metric: Metric,
     searches: Sequence[Search] | None,
+    spec: ensemble | None,
 ) -> Array | None:
     """The baseline's [repeat, unit, variable] predictions; None if it has nothing to read."""
     blind = _blind_arms(design, arms)
@@ -31,7 +33,10 @@ def without_record(
     if searches is None or len(usable) == 1:
         ladder = climb(engine, design, usable, metric)
         return ladder.held_out[ladder.best()]
-    return select_in_folds(engine, design, searches, usable, metric, as_chooser(None)).predictions
+    inside = run_procedure(engine, design, searches, usable, metric, as_chooser(None), spec)
+    # The record must beat both the choice and the ensemble that do without it.
+    both = Ladder.of(design, metric, inside.held_out)
+    return both.held_out[both.best()]
 
 
 def _blind_arms(design: Design, arms: Sequence[Arm]) -> list[Arm]:

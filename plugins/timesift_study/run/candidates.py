@@ -7,7 +7,7 @@ import attrs
 import pandas as pd
 
 from timesift_core.contracts import FINEST, Learner
-from timesift_core.data import ArmKey, Array, Grouping, as_list, warn
+from timesift_core.data import ArmKey, Array, Grouping, TimesiftMatrix, as_list, warn
 from timesift_core.engine import Arm, build_arms, dates_of, pinned_grains
 from timesift_records.api import Recipe, RecordLike, SiftLike
 from timesift_study.run.columns import ColumnsLike
@@ -43,8 +43,13 @@ def build_candidates(
     sift: SiftLike | None,
     learners: Mapping[str, Learner],
     responses: Sequence[str],
+    optional: bool,
 ) -> Candidates:
-    """Read the record, bin it in every way that some learner wants, and pair the two up."""
+    """Read the record, bin it in every way that some learner wants, and pair the two up.
+
+    Args:
+        optional: Whether a learner of sequences may be left out where there is none to read.
+    """
     pinned = {
         # A sequence is wanted of a lookback, even one that was asked for as a single bin.
         label: FINEST if learner.data is None else learner.data
@@ -61,10 +66,20 @@ def build_candidates(
         if learner.data == FINEST:
             own = {name: matrices[name] for name in grains[label]}
             grains[label] = pinned_grains(label, learner, own)
+    if optional:
+        learners = {
+            label: each
+            for label, each in learners.items()
+            if each.reads != "sequence" or any(_is_series(matrices[name]) for name in grains[label])
+        }
     arms, skipped = build_arms(matrices, learners, grains, may_skip=True)
     for name, reason in skipped.items():
         warn(f"{name.titled} is not fitted, as {reason}.")
     return Candidates(arms, skipped, recipe, len(targets))
+
+
+def _is_series(x: TimesiftMatrix) -> bool:
+    return x.sequential and len(x.bins) > 1
 
 
 def _sift_or_default(sift: SiftLike | None) -> list[SiftLike]:

@@ -20,9 +20,8 @@ from timesift_core.engine import Arm, Fit
 from timesift_core.procedures import BASELINE, SELECTED, Gain, Ladder, Stack
 from timesift_records.api import Recipe, problem_table
 from timesift_study.run.few_groups import Indicator
+from timesift_study.run.procedure import ENSEMBLE
 from timesift_study.run.settings import Settings
-
-ENSEMBLE = ArmKey("ensemble", "ensemble")
 
 
 @attrs.frozen(eq=False, repr=False, kw_only=True)
@@ -46,6 +45,7 @@ class Findings:
     flat: tuple[ArmKey, ...] = ()
     indicators: tuple[Indicator, ...] = ()
     n_targets: int | None = None
+    headline_arm: str = "selected"
 
     @property
     def folds(self) -> Folds:
@@ -81,12 +81,29 @@ class Findings:
     @property
     def oof(self) -> ByArm[pd.DataFrame]:
         """Each candidate's held-out predictions, as a table indexed by target."""
-        y = self.ladder.design.y
-        axis = self.recipe.id if self.recipe.by_id else "target"
         predictions = self.ladder.predictions
-        return by_arm(
-            {name.titled: y.label(values).rename_axis(axis) for name, values in predictions.items()}
-        )
+        return by_arm({name.titled: self._by_target(own) for name, own in predictions.items()})
+
+    @property
+    def held_out(self) -> pd.DataFrame:
+        """The headline procedure's prediction of each target, made without that target's fold.
+
+        With no inner search, the choice and the weights have seen every fold.
+        """
+        if self.procedure:
+            return self._by_target(self.procedure.predictions[self.headline_key])
+        predictions = self.ladder.predictions
+        own = self.stack.combine(predictions) if self.stack else predictions[self.choice]
+        return self._by_target(own)
+
+    def _by_target(self, values: Array) -> pd.DataFrame:
+        axis = self.recipe.id if self.recipe.by_id else "target"
+        return self.ladder.design.y.label(values).rename_axis(axis)
+
+    @property
+    def headline_key(self) -> ArmKey:
+        """The headline's arm in `procedure`."""
+        return ENSEMBLE if self.headline_arm == "ensemble" else SELECTED
 
     @property
     def weights(self) -> ByArm[float] | None:
@@ -118,10 +135,15 @@ class Findings:
         """A row per candidate with its level. `best` marks each learner's best grain."""
         return self.ladder.summary()
 
-    def headline(self, arm: str = "selected") -> Column | None:
-        """The row of `estimate` for the run's own metric and the default interval."""
+    def headline(self, arm: str | None = None) -> Column | None:
+        """The row of `estimate` for the run's own metric and the default interval.
+
+        Args:
+            arm: "selected" or "ensemble"; by default the procedure that `predict` follows.
+        """
         if self.estimate is None:
             return None
+        arm = arm or self.headline_arm
         check_choice("arm", arm, self.estimate["arm"].unique())
         rows = self.estimate.set_index(["arm", "metric", "interval"]).sort_index()
         return rows.loc[[(arm, self.metric, "shared_units")]].iloc[0]
@@ -137,7 +159,7 @@ class Findings:
         if self.without_record is None:
             return None
         if self.procedure:
-            return Gain(self.procedure, SELECTED, self.without_record)
+            return Gain(self.procedure, self.headline_key, self.without_record)
         return Gain(self.ladder, self.choice, self.without_record, tried=len(self.ladder.arms))
 
     @property

@@ -7,12 +7,10 @@ import numpy as np
 import pandas as pd
 
 from timesift_core.contracts import Metric
-from timesift_core.data import Array, warn
+from timesift_core.data import warn
 from timesift_core.engine import Design, Engine, level, on_all_units
 from timesift_core.procedures import (
     BASELINE,
-    SELECTED,
-    FoldChoices,
     Ladder,
     Stack,
     baseline_ladder,
@@ -24,12 +22,11 @@ from timesift_core.procedures import (
     fit_stack,
     outer_requests,
     outer_searches,
-    select_in_folds,
 )
 from timesift_core.registry import as_chooser
 from timesift_study.run.baseline import without_record
 from timesift_study.run.candidates import Candidates
-from timesift_study.run.findings import ENSEMBLE
+from timesift_study.run.procedure import Procedure, run_procedure
 from timesift_study.run.result import Run
 from timesift_study.run.settings import Settings
 
@@ -45,19 +42,19 @@ def fit_run(
     """The run that these candidates give on this design."""
     arms = candidates.arms
     chooser = as_chooser(settings.choose)
+    spec = settings.ensemble
     finals = {arm.name: on_all_units(arm, design.maps[0]) for arm in arms}
     outer = [request for arm in arms for request in outer_requests(design, arm, keep_fits)]
     # One batch for all the fits keeps every core busy. The later steps find theirs done.
     batch = [*finals.values(), *outer]
     if settings.n_inner is None:
         engine.run(batch)
-        searches = chosen = None
+        searches = inside = None
     else:
         searches = outer_searches(design, metric, settings.n_inner, settings.seed)
-        chosen = select_in_folds(engine, design, searches, arms, metric, chooser, batch)
+        inside = run_procedure(engine, design, searches, arms, metric, chooser, spec, batch)
 
     ladder = climb(engine, design, arms, metric, keep_fits)
-    spec = settings.ensemble
     run = Run(
         ladder=ladder,
         recipe=candidates.recipe,
@@ -70,20 +67,17 @@ def fit_run(
         indicators=candidates.indicators,
         n_targets=candidates.n_targets,
     )
-    predictions = chosen.predictions if chosen else ladder.held_out[run.choice]
+    predictions = inside.headline if inside else ladder.held_out[run.choice]
     chance = chance_scores(design, predictions, metric, settings.seed)
     if candidates.recipe.representations:
-        blind = without_record(engine, design, arms, metric, searches)
+        blind = without_record(engine, design, arms, metric, searches, spec)
         baseline = baseline_ladder(design, metric, chance, blind)
     else:
         baseline = Ladder.of(design, metric, {BASELINE: predictions})
-    run = attrs.evolve(run, without_record=baseline, chance=level(chance) if chosen else None)
-    fold_stacks = []
-    if chosen and spec:
-        fold_stacks = [fit_stack(choice.ladder, spec) for choice in chosen.choices]
+    run = attrs.evolve(run, without_record=baseline, chance=level(chance) if inside else None)
     if run.stack and spec:
-        _warn_of_lone_members(spec, run.stack, fold_stacks)
-    return _with_procedures(run, chosen, fold_stacks) if chosen else run
+        _warn_of_lone_members(spec, run.stack, inside.stacks if inside else [])
+    return _with_procedure(run, inside) if inside else run
 
 
 def _is_flat(ladder: Ladder, arm: str) -> bool:
@@ -93,33 +87,25 @@ def _is_flat(ladder: Ladder, arm: str) -> bool:
     return bool(np.mean([blind[split.repeat, split.test].all() for split in design.splits]) > 0.5)
 
 
-def _with_procedures(run: Run, chosen: FoldChoices, fold_stacks: Sequence[Stack]) -> Run:
+def _with_procedure(run: Run, inside: Procedure) -> Run:
     """The run with the held-out scores of choosing, and of combining, inside each fold."""
     design = run.ladder.design
     metric = run.ladder.scorer
-    held_out = {SELECTED: chosen.predictions}
+    chosen = inside.chosen
     estimates = [chosen.estimate().assign(arm="selected")]
-    if fold_stacks:
-        held_out[ENSEMBLE] = _combined(run.ladder, fold_stacks)
-        estimate = estimate_table(design, held_out[ENSEMBLE], metric, probabilities=True)
+    if inside.stacks:
+        estimate = estimate_table(design, inside.headline, metric, probabilities=True)
         estimates.append(estimate.assign(arm="ensemble"))
     selected = chosen.selected()
     selected.insert(1, "candidate", [choice.arm.title for choice in chosen.choices])
     return attrs.evolve(
         run,
-        procedure=Ladder.of(design, metric, held_out),
+        procedure=Ladder.of(design, metric, inside.held_out),
+        headline_arm="ensemble" if inside.stacks else "selected",
         estimate=pd.concat(estimates, ignore_index=True),
         selected=selected,
         inner=chosen.inner(),
-        fold_weights=_weights_table(design, fold_stacks) if fold_stacks else None,
-    )
-
-
-def _combined(ladder: Ladder, fold_stacks: Sequence[Stack]) -> Array:
-    """Held-out predictions, each fold's from the ensemble that was weighted without it."""
-    return ladder.design.held_out(
-        stack.combine({name: ladder.held_out[name][split.repeat] for name in stack.members})
-        for stack, split in zip(fold_stacks, ladder.design.splits)
+        fold_weights=_weights_table(design, inside.stacks) if inside.stacks else None,
     )
 
 

@@ -23,7 +23,7 @@ from timesift_study.run.novelty import novelty
 from timesift_study.run.predictor import Predictor
 from timesift_study.run.printout import printout
 from timesift_study.run.roles import for_predicting, read_roles
-from timesift_study.run.verdict import verdict
+from timesift_study.run.verdict import best_grain, verdict
 
 
 @attrs.frozen(eq=False, repr=False, kw_only=True)
@@ -35,7 +35,9 @@ class Run(Findings, Printed):
         procedure: The held-out cells of "selected" and "ensemble"; None without an inner search,
             as are `estimate`, `selected`, `inner`, `fold_weights` and `chance`.
         estimate: The procedures' levels under each metric and each kind of interval.
-        chance: The level that the selected predictions would reach without skill.
+        headline_arm: The procedure that the verdict, `gain` and `held_out` are of: "ensemble" if
+            there is one, and else "selected".
+        chance: The level that the headline's predictions would reach without skill.
         without_record: The held-out cells of "baseline". It is None for a run that was stored
             without one, as are `baseline`, `gain`, `record_matters` and `by_response`.
         flat: The candidates whose fits were constant in most folds.
@@ -50,6 +52,11 @@ class Run(Findings, Printed):
     def verdict(self) -> str:
         """Whether the record adds anything, at which grain, how surely, and tested on what."""
         return verdict(self)
+
+    @property
+    def best_grain(self) -> str | None:
+        """The grain that the verdict names; None if no grain is seen to predict."""
+        return best_grain(self)
 
     def describe(self) -> str:
         return printout(self)

@@ -3,7 +3,7 @@
 import attrs
 
 from timesift_core.contracts import ChooserLike, TrainControl
-from timesift_core.procedures import ensemble
+from timesift_core.procedures import InnerLike, ensemble
 
 
 @attrs.frozen(eq=False)
@@ -18,7 +18,7 @@ class Settings:
     """
 
     resampling: str
-    n_inner: int | None
+    n_inner: InnerLike | None
     choose: ChooserLike
     ensemble: ensemble | None
     control: TrainControl

@@ -92,20 +92,37 @@ def _exceptions(run: Findings) -> str:
     )
 
 
+def best_grain(run: Findings) -> str | None:
+    """The grain that the verdict names, if it names one."""
+    has_skill = run.beats_chance if run.record_matters is None else run.record_matters
+    arm = _at_best_grain(run) if has_skill else None
+    return arm.grain if arm else None
+
+
+def _at_best_grain(run: Findings) -> ArmKey | None:
+    """The choice, if its learner read several grains; else the best arm of one that did."""
+    chosen = run.chosen_arm.name
+    compared = [name for name in _at_several_grains(run.ladder) if name not in run.flat]
+    if chosen in run.flat or not compared:
+        return None
+    if chosen in compared:
+        return chosen
+    best = run.ladder.best(compared)
+    return best if _adds_on_its_own(run, best) else None
+
+
 def _which_grain(run: Findings) -> str:
-    ladder = run.ladder
     arm = run.chosen_arm
     if arm.name in run.flat:
         return f"No grain is named, as most fits of the chosen {arm.label} were constant."
-    if len(ladder.arms) == 1:
+    if len(run.ladder.arms) == 1:
         return f"The only candidate was {arm.title}."
-    compared = [name for name in _at_several_grains(ladder) if name not in run.flat]
-    if arm.name in compared:
+    best = _at_best_grain(run)
+    if best == arm.name:
         chosen = _chosen_in(run, "grain", arm.grain)
         return f"The best grain is {arm.grain}{chosen}, {_lead(run, arm.name)}."
     chosen = _chosen_in(run, "candidate", arm.title)
-    best = ladder.best(compared) if compared else None
-    if best is None or not _adds_on_its_own(run, best):
+    if best is None:
         return f"The best candidate is {arm.title}{chosen}."
     return (
         f"The best fixed grain is {best.grain}, {_lead(run, best)}. "
@@ -142,8 +159,11 @@ def _lead(run: Findings, arm: ArmKey) -> str:
     if not level_with:
         coarser = any(bins[each] < bins[arm.grain] for each in contrasts["grain"])
         return f"clearly ahead of every other grain{', so a coarser one loses skill' * coarser}"
+    # To be called no loss, a grain must pass without the benefit of the correction for many pairs.
+    alone = grain_contrasts(ladder, arm.learner, adjust="none")
+    close = alone["grain"][~(alone["p_value"] < 0.05)]
     # A grain that shows no gain itself may be level with the best only for want of data.
-    adequate = [each for each in level_with if _adds_on_its_own(run, ArmKey(each, arm.learner))]
+    adequate = [each for each in close if _adds_on_its_own(run, ArmKey(each, arm.learner))]
     coarsest = min([arm.grain, *adequate], key=bins.__getitem__)
     return (
         f"not clearly ahead of {' or '.join(level_with)}; the coarsest that shows the gain and "
