@@ -33,12 +33,10 @@ class Spectrum:
         return cls(vectors, values.clip(0), vectors * root, root)
 
     @classmethod
-    def through(cls, to_units: ts.Array, among: ts.Array, weights: ts.Array) -> "Spectrum":
-        """Nyström's approximation, from the covariances of fewer anchors."""
+    def through(cls, features: ts.Array, whitening: ts.Array, weights: ts.Array) -> "Spectrum":
+        """Nyström's approximation, from the covariances with the anchors times `whitening`."""
         root = np.sqrt(weights)[:, None]
-        values, vectors = _leading(among)
-        whitening = vectors / np.sqrt(values)
-        features = to_units @ whitening * root
+        features = features * root
         values, vectors = _leading(features.T @ features)
         size = np.sqrt(values)
         return cls(features @ (vectors / size), values, whitening @ vectors * size, root)
@@ -49,8 +47,7 @@ class Spectrum:
         Each response takes the likeliest multiple of `noise`.
 
         Args:
-            pairs: Training and test units. A unit that none tests gets NaN. Without any, each
-                unit is left out alone.
+            pairs: Training and test units. A unit that none tests is left out alone.
         """
         weighted = z * self.root
         projected = self.vectors.T @ weighted
@@ -69,6 +66,11 @@ class Spectrum:
         return self.to_anchors @ solution, z - residual / self.root
 
 
+def whitening_of(among_anchors: ts.Array) -> ts.Array:
+    values, vectors = _leading(among_anchors)
+    return np.asarray(vectors / np.sqrt(values))
+
+
 def _leading(matrix: ts.Array) -> tuple[ts.Array, ts.Array]:
     values, vectors = np.linalg.eigh(matrix)
     kept = values > 1e-10 * values[-1]
@@ -77,9 +79,7 @@ def _leading(matrix: ts.Array) -> tuple[ts.Array, ts.Array]:
 
 def _held_out(factor: ts.Array, residual: ts.Array, pairs: Pairs) -> ts.Array:
     """The residuals as if each pair's model had been fitted. The hat matrix is factor × factor'."""
-    if not pairs:
-        return np.asarray(residual / (1 - (factor**2).sum(axis=1, keepdims=True)))
-    held_out = np.full(residual.shape, np.nan)
+    held_out: ts.Array = residual / (1 - (factor**2).sum(axis=1, keepdims=True))
     for train, test in pairs:
         gone = np.delete(np.arange(len(factor)), train)
         own = factor[gone]

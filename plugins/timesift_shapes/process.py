@@ -9,7 +9,7 @@ import timesift_core as ts
 from timesift_shapes.blocks import Blocks
 from timesift_shapes.calibration import calibrate, standardised
 from timesift_shapes.covariance import Covariance, likeliest
-from timesift_shapes.posterior import Pairs, Spectrum
+from timesift_shapes.posterior import Pairs, Spectrum, whitening_of
 from timesift_shapes.responses import KINDS, Responses, as_predictions, offset_of
 
 _ROWS_AT_ONCE = 1024
@@ -21,7 +21,8 @@ class Process:
 
     Attributes:
         anchors: [anchor, column] rows of the blocks' table, and `weights` [anchor, response].
-        limits: [lowest / highest, response] of that sum; finite where the link could explode.
+        limits: [lowest / highest, response] of that sum. Counts and covers keep to the range that
+            was calibrated, as their link would blow up anything beyond.
     """
 
     blocks: Blocks
@@ -93,25 +94,16 @@ class kernel(ts.BaseLearner):
 
         chosen = np.sort(rng.permutation(len(table))[: self.anchors])
         batches = (covariance.between(blocks, rows, table[chosen]) for rows in _in_batches(table))
-        to_units = np.vstack(list(batches))
         pairs = task.splits(10) if task.groups is not None or task.outer else []
-        weights = np.zeros((len(chosen), z.shape[1]))
-        held_out = np.full(z.shape, np.nan)
-        for rows, columns in _observed_together(responses.observed):
-            own_weights = responses.weights[rows]
-            if len(chosen) == len(table):
-                anchors = rows
-                spectrum = Spectrum.exact(to_units[np.ix_(rows, rows)], own_weights)
-            else:
-                anchors = np.arange(len(chosen))
-                spectrum = Spectrum.through(to_units[rows], to_units[chosen], own_weights)
-            cells = np.ix_(rows, columns)
-            fitted = spectrum.fit(z[cells], covariance.noise, _among(pairs, rows))
-            weights[np.ix_(anchors, columns)], held_out[cells] = fitted
+        to_anchors = np.vstack(list(batches))
+        weights, held_out = _solved(to_anchors, chosen, covariance.noise, responses, z, pairs)
 
-        reach = 1.5 if responses.activation == "exp" else np.inf
-        limits = reach * np.array([z.min(axis=0) - 1e-9, z.max(axis=0) + 1e-9])
-        shift, slope = calibrate(responses, held_out.clip(*limits), unit)
+        limits = np.outer([-np.inf, np.inf], np.ones(len(unit)))
+        if task.head.kind in ("count", "proportion"):
+            limits = np.array([held_out.min(axis=0), held_out.max(axis=0)])
+        tested = np.isin(np.arange(len(z)), [at for _, test in pairs for at in test])
+        fitted = (to_anchors @ weights).clip(*limits)
+        shift, slope = calibrate(responses, held_out, fitted, tested | (not pairs), unit)
         return Process(
             blocks=blocks,
             covariance=covariance,
@@ -134,6 +126,32 @@ class kernel(ts.BaseLearner):
             "covariance": Covariance(**state["covariance"]),
         }
         return Process(**state | parts)
+
+
+def _solved(
+    to_anchors: ts.Array,
+    chosen: ts.Array,
+    noise: float,
+    responses: Responses,
+    z: ts.Array,
+    pairs: Pairs,
+) -> tuple[ts.Array, ts.Array]:
+    """`Spectrum.fit` for each pattern of missing values, from the [unit, anchor] covariances."""
+    weights = np.zeros((len(chosen), z.shape[1]))
+    held_out = np.zeros(z.shape)
+    whitening = whitening_of(to_anchors[chosen]) if len(chosen) < len(z) else None
+    table = to_anchors if whitening is None else to_anchors @ whitening
+    for rows, columns in _observed_together(responses.observed):
+        if whitening is None:
+            anchors = rows
+            spectrum = Spectrum.exact(table[np.ix_(rows, rows)], responses.weights[rows])
+        else:
+            anchors = np.arange(len(chosen))
+            spectrum = Spectrum.through(table[rows], whitening, responses.weights[rows])
+        cells = np.ix_(rows, columns)
+        fitted = spectrum.fit(z[cells], noise, _among(pairs, rows))
+        weights[np.ix_(anchors, columns)], held_out[cells] = fitted
+    return weights, held_out
 
 
 def _observed_together(observed: ts.Array) -> list[tuple[ts.Array, ts.Array]]:

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from timesift_shapes.tree_kernels import Targets
 
 _TREES_PER_SHUFFLE = 10
+_FEWEST_TRIED = 8
+"""With fewer, a branch would often end because all its draws are constant or lopsided."""
 
 
 def _table_of(x: ts.TimesiftMatrix) -> ts.Array:
@@ -97,7 +99,7 @@ class extra_trees(ts.BaseLearner):
     Responses are divided by their sd, so each has the same say in the splits.
 
     Args:
-        share: The share of the features in which a node draws a cut.
+        share: The share of the features in which a node draws a cut; at least eight.
         min_leaf: The fewest units in a leaf.
     """
 
@@ -152,7 +154,7 @@ class extra_trees(ts.BaseLearner):
         left = np.zeros(column.shape, np.int32)
         leaf_of = np.zeros((self.trees, units), np.int32)
         targets = _targets(responses, has_offset)
-        tried = max(1, int(self.share * width))
+        tried = max(int(self.share * width), min(width, _FEWEST_TRIED))
         used = 1
         for first in range(0, self.trees if width else 0, _TREES_PER_SHUFFLE):
             own = slice(first, first + _TREES_PER_SHUFFLE)

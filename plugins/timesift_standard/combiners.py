@@ -51,12 +51,31 @@ class Hedged(Mean):
     lead: float = ts.setting(3.0, 0.1, 100)
 
     def weigh(self, members: ts.Members) -> ts.Blend:
-        even = np.full(len(members.levels), 1 / len(members.levels))
+        sound = _not_far_off(members)
+        even = sound / sound.sum()
         stacked = _least_loss(members.even_loss, len(even))
         hedge = 1 / (1 + (np.clip(members.lead(stacked, even), 0, 1e6) / self.lead) ** 4)
-        if hedge < 0.01:  # not worth predicting every member for
-            return ts.Blend(stacked)
-        return ts.Blend(hedge * even + (1 - hedge) * stacked)
+        hedge *= hedge > 0.01  # less is not worth predicting every member for
+        reach = np.nan_to_num(np.fmax.reduce(members.y) - np.fmin.reduce(members.y))
+        return ts.Blend(hedge * even + (1 - hedge) * stacked, {"reach": reach})
+
+    def contributions(self, predictions: ts.Array, blend: ts.Blend) -> ts.Array:
+        """A member that extrapolates wildly is held within the responses' range of the others."""
+        middle = np.quantile(predictions, 0.5, axis=-1, keepdims=True, method="lower")
+        reach = blend.state["reach"][:, None]
+        return predictions.clip(middle - reach, middle + reach)
+
+
+def _not_far_off(members: ts.Members) -> ts.Array:
+    """Those at most twice as far from a perfect score as the middling member.
+
+    One huge error inflates the standard error as much as the lead, and so would pass the hedge.
+    """
+    perfect = members.metric.bounds[bool(members.metric.higher_is_better)]
+    shortfall = np.abs(members.levels - perfect)
+    if not np.isfinite(shortfall).any():
+        return np.ones(len(shortfall), bool)
+    return np.asarray(shortfall <= 2 * np.nanquantile(shortfall, 0.5, method="lower"))
 
 
 def _least_loss(loss: Callable[[ts.Array], tuple[float, ts.Array]], count: int) -> ts.Array:

@@ -15,10 +15,15 @@ import pandas as pd
 import timesift as old
 import xarray as xr
 from common import ARTICLE_NET, COLUMNS, GRAINS, Seconds, Study, learner
+from scipy.optimize import minimize
+from sklearn.ensemble import ExtraTreesRegressor
+from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.gaussian_process.kernels import Matern, WhiteKernel
 
 import timesift_core as ts
 from support import command, ridge, their_response, their_ridge
 from timesift_linear import penalised_path
+from timesift_shapes.features import feature_table, stretch_means
 
 CASES = {}
 SCRATCH = Path(tempfile.mkdtemp())
@@ -398,6 +403,40 @@ ts.timesift(targets, series, y="v*", id="unit", time="time", learners=net, sift=
 """
 
 
+@case("fit_learner, extra_trees", "small article study")
+def _(study):
+    x, y = study.x["week"], study.y.to_numpy(float)
+    theirs = ExtraTreesRegressor(200, max_features=0.2, min_samples_leaf=3)
+    return lambda: ts.fit_learner("extra_trees", x, study.y, n_jobs=1), {
+        "scikit-learn": lambda: theirs.fit(feature_table(x), y / y.std(axis=0))
+    }
+
+
+@case("fit_learner, kernel", "small article")
+def _(study):
+    """The peer has a length scale for each of our weights, and stops after as many steps."""
+    x, y = study.x["week"], study.y.to_numpy(float)
+    free = len(ts.fit_learner("kernel", x, study.y).model.covariance.logs)
+    table = stretch_means(feature_table(x), free - 2)
+    table = (table - table.mean(axis=0)) / table.std(axis=0)
+
+    def search(objective, start, bounds):
+        found = minimize(objective, start, jac=True, bounds=bounds, options={"maxiter": 15})
+        return found.x, found.fun
+
+    covariance = 0.5 * Matern(np.full(free - 2, free**0.5), nu=1.5) + WhiteKernel(0.4)
+    theirs = GaussianProcessRegressor(covariance, optimizer=search, normalize_y=True)
+    return lambda: ts.fit_learner("kernel", x, study.y, n_jobs=1), {
+        "scikit-learn": lambda: theirs.fit(table, y)
+    }
+
+
+@case("kernel, 20,000 units")
+def _():
+    study = Study(20_000, variables=4, days=120, step_hours=24)
+    return lambda: ts.fit_learner("kernel", study.x["week"], study.y), {}
+
+
 def files_of(study, suffix="csv"):
     targets, series = SCRATCH / "targets.csv", SCRATCH / f"series.{suffix}"
     study.y.to_csv(targets)
@@ -432,6 +471,11 @@ def _(study):
     }
 
 
+@case("default command", "small article")
+def _(study):
+    return run_command(files_of(study)), {}
+
+
 @case("command check and predict", "article")
 def _(study):
     files = files_of(study)
@@ -449,4 +493,4 @@ case("command demo")(lambda: (lambda: command("demo", check=True), {}))
 @case("full study, from the command line")
 def _():
     files = files_of(Study(894, "lag", 101, 0.1, 0.8, days=1096, step_hours=1), "parquet")
-    return run_command(files, "--inner", "0"), {}
+    return run_command(files), {}

@@ -104,6 +104,6 @@ def warm_up():
     study = Study(60, variables=1, days=60)
     for library in (ts, old):
         study.ladder(library, learner(library, "elasticnet", n_lambda=5), ["month"])
-    study.ladder(ts, ["forest", "tree", "boosting", "window"], ["month"])
+    study.ladder(ts, ["forest", "tree", "boosting", "window", "extra_trees", "kernel"], ["month"])
     for library in (ts, old):  # starts the worker processes, and loads torch
         study.ladder(library, learner(library, "mlp", epochs=1), ["month"])

@@ -102,9 +102,10 @@ def planted(draws=20):
     for mechanism in PLANTED_AT:
         jobs = (joblib.delayed(one_draw)(mechanism, draw) for draw in range(1, 1 + int(draws)))
         rows[mechanism] = pd.DataFrame(joblib.Parallel(2)(jobs)).mean()
-        rows[mechanism] = pd.concat(
-            [rows[mechanism], pd.Series(outside_scores(planted_run(mechanism, 1)[1]), dtype=float)]
-        )
+        first = planted_run(mechanism, 1)[1]
+        outside = outside_scores(first).values()
+        lead = first.headline()["score"] - max(outside, default=np.nan)
+        rows[mechanism]["Lead over the best outside method, first draw"] = lead
     show(pd.DataFrame(rows).T)
 
 

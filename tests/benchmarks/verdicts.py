@@ -4,10 +4,13 @@ Every run has one response, the default learners, folds and inner search, and a 
 readings, in which a season is the same as the month. The signal is four fading weeks: an R² of 0.5,
 or for presence an AUC of 0.9. The interval's target is the mean gain over the draws of its design.
 
-Usage: python tests/benchmarks/verdicts.py [DRAWS] [PATTERN...]
+Usage: [LEARNER=elasticnet] python tests/benchmarks/verdicts.py [DRAWS] [PATTERN...]
+
+A LEARNER runs alone, without an ensemble, in about a twentieth of the time.
 """
 
 import fnmatch
+import os
 import sys
 import warnings
 
@@ -63,7 +66,10 @@ def run_of(design, response, draw, **more):
 
 def one_draw(design, response, draw):
     warnings.simplefilter("ignore")
-    run = run_of(design, response, draw)
+    alone = (
+        {"learners": os.environ["LEARNER"], "ensemble": False} if "LEARNER" in os.environ else {}
+    )
+    run = run_of(design, response, draw, **alone)
     return run.record_matters, *run.gain[["diff", "lower", "upper"]]
 
 

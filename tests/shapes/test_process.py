@@ -9,7 +9,7 @@ from sklearn.gaussian_process.kernels import DotProduct, Matern
 
 from timesift_shapes.blocks import Blocks
 from timesift_shapes.covariance import Covariance, Part
-from timesift_shapes.posterior import Spectrum
+from timesift_shapes.posterior import Spectrum, whitening_of
 
 RNG = np.random.default_rng(0)
 TABLE = RNG.normal(size=(110, 3))
@@ -49,8 +49,11 @@ def test_held_out_predictions_are_those_of_refits(anchors, parts):
     full = THEIRS(TABLE)
     cross, among = full[:, :anchors], full[:anchors, :anchors]
     implied = cross @ np.linalg.solve(among, cross.T)
+    white = whitening_of(among)
     spectrum = (
-        Spectrum.through(cross, among, WEIGHTS) if anchors < 110 else Spectrum.exact(full, WEIGHTS)
+        Spectrum.through(cross @ white, white, WEIGHTS)
+        if anchors < 110
+        else Spectrum.exact(full, WEIGHTS)
     )
     tests = np.array_split(np.arange(110), parts)
     pairs = [(np.delete(np.arange(110), test), test) for test in tests]

@@ -138,3 +138,21 @@ def test_damaged_trees_are_refused():
     forest = ts.fit_learner("extra_trees:trees=2", X, LEVEL, "continuous").model
     with pytest.raises(ts.TimesiftError, match="damaged"):
         attrs.evolve(forest, left=forest.left + 10_000)
+
+
+def test_dummies_without_effect_do_not_stunt_the_trees():
+    plots = pd.DataFrame({"height": LEVEL, "soil": np.arange(900) % 8, "mass": np.sin(2 * LEVEL)})
+    options = {"learners": "extra_trees", "response": "continuous", "resampling": ts.cv(2)}
+    run = ts.timesift(plots, y="mass", static="height", categorical="soil", n_inner=None, **options)
+    assert run.candidates["score"].item() > 0.8
+
+
+def test_the_kernel_keeps_a_species_that_only_the_first_years_had():
+    year = 2010 + np.arange(160) // 20
+    fern = (year < 2013) & (np.arange(160) % 3 == 0)
+    plots = pd.DataFrame(
+        {"year": year, "height": LEVEL[:160], "fern": fern, "moss": LEVEL[:160] > 0}
+    )
+    options = {"learners": "kernel", "resampling": ts.forward_cv("year"), "n_inner": None}
+    run = ts.timesift(plots, y=["fern", "moss"], static="height", **options)
+    assert run.predict(plots)["fern"].mean() == pytest.approx(fern.mean(), abs=0.01)

@@ -131,3 +131,18 @@ def test_real_skill_among_few_groups_does_not_pass_for_chance():
         plots, y="fern", static="height", group="site", learners="tree", resampling=ts.cv(5)
     )
     assert run.chance == pytest.approx(0.5)
+
+
+def test_a_member_that_explodes_does_not_ruin_the_ensemble():
+    def wild(model, x):
+        return predict_ridge(model, x) + 1e3 * (np.array(x.units) == SIM.y.index[0])[:, None]
+
+    learners = {"a": "kernel", "b": "extra_trees", "wild": ts.learner("wild", fit_ridge, wild)}
+    run = run_on(learners=learners, sift="week", ensemble="hedged", n_inner="shared")
+    assert run.weights["wild / week"] < 0.01
+    assert run.headline()["score"] > 0.8 * run.candidates["score"].max()
+
+
+def test_a_runs_contrasts_are_of_its_best_learner_by_default(run):
+    best = run.candidates.query("learner != 'window'").nlargest(1, "score")["learner"].item()
+    assert set(ts.grain_contrasts(run)["learner"]) == {best}

@@ -142,7 +142,8 @@ def grain_contrasts(
     """Each of one learner's grains minus a reference grain, with simultaneous 95% intervals.
 
     Args:
-        learner: Needed where more than one learner was fitted at several grains.
+        learner: Needed where a ladder has more than one at several grains. A run's default is
+            the best of those.
         reference: The best grain by default. The default method then widens its intervals to
             cover every pair of grains, as any of them might have been picked.
         method: "mixed" fits `score ~ grain + (1 | variable) + (1 | fold)` by REML and applies
@@ -164,6 +165,10 @@ def grain_contrasts(
     check_choice("method", method, ("shared_units", "mixed"))
     check_choice("adjust", adjust, ("mvt", "none"))
     ladder = ladder_of(result)
+    sizes = Counter(name.learner for name in ladder.scores)
+    compared = [name for name in ladder.scores if sizes[name.learner] > 1]
+    if learner is None and compared and result is not ladder:
+        learner = ladder.best(compared).learner
     arms = _grains_of(ladder, learner)
     comparisons = len(arms) - 1
     if reference is None:

@@ -36,7 +36,7 @@ class Run(Findings, Printed):
             as are `estimate`, `selected`, `inner`, `fold_weights` and `chance`.
         estimate: The procedures' levels under each metric and each kind of interval.
         headline_arm: The procedure that the verdict, `gain` and `held_out` are of: "ensemble" if
-            there is one, and else "selected".
+            there is one, and else "selected". It says nothing without an inner search.
         chance: The level that the headline's predictions would reach without skill.
         without_record: The held-out cells of "baseline". It is None for a run that was stored
             without one, as are `baseline`, `gain`, `record_matters` and `by_response`.
