@@ -1,5 +1,6 @@
 """The product as it is installed: from its wheel, outside the checkout, beside a new pack."""
 
+import re
 import subprocess
 import sys
 import sysconfig
@@ -46,6 +47,8 @@ def test_the_wheel_runs_the_demo_and_a_scaffolded_pack(tmp_path):
 
     call(timesift, "plugins", "new", "my-pack", "--dir", "pack")
     install(tmp_path / "pack")
-    assert " 0 failed" in call(timesift, "plugins", "check", "my-pack")
+    assert re.search(
+        r"^[1-9]\d+ passed, 0 failed", call(timesift, "plugins", "check", "my-pack"), re.M
+    )
     assert "passed" in call(python, "-m", "pytest", "pack")
     assert call(python, "-c", LADDER).strip() == "day"

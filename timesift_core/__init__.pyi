@@ -18,8 +18,10 @@ from timesift_records.matrices.check import RecordCheck, check_records
 from timesift_records.matrices.from_readings import grain_matrix, lookback_matrix
 from timesift_records.reading.rules import Rules
 from timesift_records.simulate import Simulation, simulate_records
+from timesift_records.simulated_downloads import simulate_downloads
 from timesift_sklearn import as_estimator
 from timesift_study.explain.curves import response_curve
+from timesift_study.explain.importance import importance
 from timesift_study.explain.inflation import implied_skill, tss_inflation
 from timesift_study.explain.occlusion import occlusion
 from timesift_study.explain.permutation import PermutationTest, permutation_test
@@ -33,6 +35,7 @@ from timesift_study.run.result import Run
 
 from .contracts.chooser import Candidate, Chooser
 from .contracts.combiner import Blend, Combiner, Members
+from .contracts.conversion import Conversion
 from .contracts.fold_scheme import FoldScheme, Splits, Targets
 from .contracts.head import CANONICAL, Head, activate, intercept_for, link
 from .contracts.hooks import hookimpl
@@ -106,6 +109,7 @@ __all__ = [
     "Chooser",
     "Combiner",
     "Confusion",
+    "Conversion",
     "Fit",
     "FitError",
     "FoldScheme",
@@ -166,6 +170,7 @@ __all__ = [
     "heat_map",
     "hookimpl",
     "implied_skill",
+    "importance",
     "inner_folds",
     "intercept_for",
     "kernel",
@@ -211,6 +216,7 @@ __all__ = [
     "sensible_range",
     "series_style",
     "setting",
+    "simulate_downloads",
     "simulate_records",
     "statistics",
     "sweep",

@@ -61,6 +61,7 @@ def timesift_sections(run: "ts.Run") -> list["ts.Section"]:
             text,
             profile if several or shown.empty else None,
             profile.summary(),
+            files={"windows": profile.windows},
         )
     ]
     for variable in shown.nlargest(_MOST_FIGURES, "probability")["variable"]:

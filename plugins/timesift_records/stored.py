@@ -8,6 +8,9 @@ from timesift_core.contracts import Saving, Stored, settings_of
 from timesift_core.data import Array, TimesiftError
 from timesift_records.calendars.representations import Grain, Lookback, Multigrain
 from timesift_records.cleaning.problems import Problem
+from timesift_records.files.date_ranges import Dates
+from timesift_records.files.exclusions import Exclusion
+from timesift_records.files.stays import Stay
 from timesift_records.matrices.build import Period
 from timesift_records.matrices.recipe import Recipe
 from timesift_records.reading.rules import Rules
@@ -19,6 +22,12 @@ def _dump_rules(rules: Rules, saving: Saving) -> dict[str, Any]:
         name: str(value) if isinstance(value, datetime.tzinfo) else value
         for name, value in settings_of(rules).items()
     }
+
+
+def _load_rules(fields: dict[str, Any]) -> Rules:
+    """Earlier formats had plots without dates, and read what was out of the soil."""
+    stays = tuple(Stay(*pair) for pair in fields.pop("plots", {}).items())
+    return Rules(**{"heeds_files": False, "out_of_soil": "keep", "stays": stays, **fields})
 
 
 def _dump_grain(grain: Grain, saving: Saving) -> dict[str, Any]:
@@ -45,7 +54,10 @@ def _lost_calendar(label: str) -> Callable[[Array], Array]:
 
 CLASSES = [
     Stored("recipe", Recipe),
-    Stored("rules", Rules, _dump_rules, lambda fields: Rules(**{"heeds_files": False, **fields})),
+    Stored("rules", Rules, _dump_rules, _load_rules),
+    Stored("dates", Dates),
+    Stored("stay", Stay),
+    Stored("exclusion", Exclusion),
     Stored("source", Source),
     Stored("period", Period),
     Stored("problem", Problem),

@@ -28,7 +28,15 @@ if TYPE_CHECKING:
 
 TimeLike = str | date | np.datetime64
 
-_NOT_OF_GRIDS = {"epoch": None, "stamps": None, "sensors_in": None, "events": ()}
+_NOT_OF_GRIDS = {
+    "epoch": None,
+    "stamps": None,
+    "sensors_in": None,
+    "events": (),
+    "plots": None,
+    "exclude": None,
+    "out_of_soil": "keep",
+}
 """Rules that describe the loggers' files."""
 CHANGES = ("absent", "lost", "kept", "gained")
 

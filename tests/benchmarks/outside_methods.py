@@ -14,20 +14,25 @@ from aeon.transformations.collection.interval_based import QUANTTransformer
 from lightgbm import LGBMRegressor
 from sklearn.ensemble import ExtraTreesRegressor, RandomForestRegressor
 from sklearn.linear_model import RidgeCV
+from sklearn.model_selection import PredefinedSplit
 from sklearn.multioutput import MultiOutputRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 
-def ridge():
-    return make_pipeline(StandardScaler(), RidgeCV(np.logspace(-2, 6, 17), alpha_per_target=True))
+def ridge(fold):
+    """Tuned on the other folds, as leaving out one unit would reward recognising its group."""
+    search = RidgeCV(
+        np.logspace(-1, 6, 8), cv=PredefinedSplit(fold), scoring="neg_mean_squared_error"
+    )
+    return make_pipeline(StandardScaler(), search)
 
 
 def trees(kind, share):
     return MultiOutputRegressor(kind(200, max_features=share, min_samples_leaf=3, random_state=1))
 
 
-def boosting():
+def boosting(_):
     settings = {"min_child_samples": 10, "colsample_bytree": 0.3, "num_leaves": 8, "n_jobs": 1}
     return MultiOutputRegressor(
         LGBMRegressor(n_estimators=300, learning_rate=0.03, verbose=-1, **settings)
@@ -36,11 +41,11 @@ def boosting():
 
 METHODS = {
     "Ridge": (None, ridge),
-    "Random forest": (None, lambda: trees(RandomForestRegressor, 0.2)),
-    "Extra trees": (None, lambda: trees(ExtraTreesRegressor, 0.2)),
+    "Random forest": (None, lambda _: trees(RandomForestRegressor, 0.2)),
+    "Extra trees": (None, lambda _: trees(ExtraTreesRegressor, 0.2)),
     "LightGBM": (None, boosting),
     "MiniRocket": (lambda: MiniRocket(random_state=1), ridge),
-    "QUANT": (QUANTTransformer, lambda: trees(ExtraTreesRegressor, 0.1)),
+    "QUANT": (QUANTTransformer, lambda _: trees(ExtraTreesRegressor, 0.1)),
 }
 
 
@@ -51,7 +56,7 @@ def held_out(x, y, fold, transformer, model):
         train = fold != label
         table = transformer().fit(x[train]).transform(x) if transformer else x.reshape(len(x), -1)
         table = np.asarray(table)
-        predicted = model().fit(table[train], y[train]).predict(table[~train])
+        predicted = model(fold[train]).fit(table[train], y[train]).predict(table[~train])
         predictions[~train] = predicted.reshape(-1, y.shape[1])
     return predictions
 

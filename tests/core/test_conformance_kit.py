@@ -132,7 +132,20 @@ def weighted_error(weigh):
 
 HALVES = [(np.arange(60), np.arange(60, 120))]
 RNG = np.random.default_rng(0)
+
+
+def conversion(derive):
+    return made(
+        ts.Conversion,
+        gives="new",
+        reads=lambda _: {"raw": ""},
+        derive=lambda _, readings, plot: derive(readings["raw"]),
+    )
+
+
 FAULTS = [
+    ("a_value_per_reading", conversion(np.diff), "each reading"),
+    ("readings_independent", conversion(lambda raw: raw - raw.mean()), "later readings"),
     ("shape_and_range", learner(predict=lambda _, x: x.roles["coords"][:, 0]), "KeyError"),
     (
         "shape_and_range",

@@ -1,3 +1,4 @@
+import functools
 from types import SimpleNamespace
 
 import numpy as np
@@ -63,13 +64,23 @@ def test_the_mixed_model_matches_the_incumbent(sim, ladder):
 
 
 @given(seed=st.integers(0, 999), size=st.integers(3, 60), digits=st.sampled_from([1, 9]))
-def test_the_signed_rank_test_matches_scipy(seed, size, digits):
+def test_the_signed_rank_test_is_exact_only_for_few_differences_without_ties(seed, size, digits):
     differences = np.random.default_rng(seed).normal(0.3, 1, size).round(digits)
-    p_value, method = signed_rank(differences)
-    method = "exact" if method == "exact" else "approx"
-    assert p_value == pytest.approx(
-        stats.wilcoxon(differences, correction=True, method=method).pvalue
-    )
+    kept = differences[differences != 0]
+    ranks = stats.rankdata(np.abs(kept))
+    excess = abs(ranks[kept > 0].sum() - ranks.sum() / 2)
+    if len(set(ranks)) == size < 50:
+        ways = functools.reduce(
+            np.convolve, (np.r_[1, np.zeros(rank - 1), 1] for rank in range(1, size + 1))
+        )
+        expected = (
+            ways[np.abs(np.arange(len(ways)) - ranks.sum() / 2) >= excess].sum() / 2**size,
+            "exact",
+        )
+    else:
+        z = max(excess - 0.5, 0) / np.sqrt((ranks**2).sum() / 4)
+        expected = 2 * stats.norm.sf(z), "normal"
+    assert signed_rank(differences) == pytest.approx(expected)
 
 
 def test_the_shared_units_interval_follows_its_formula(sim, x, folds):

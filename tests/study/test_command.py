@@ -73,7 +73,7 @@ def without_the_packs(line, folder):
     [
         ("plugins list", "turned off by TIMESIFT_DISABLE"),
         ("plugins new my_pack", "Wrote my_pack"),
-        ("plugins check standard", " 0 failed"),
+        ("plugins check standard", "passed   roc_auc check_direction"),
     ],
 )
 def test_the_plugin_commands_need_neither_pack(line, printed, tmp_path):

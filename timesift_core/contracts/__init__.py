@@ -1,6 +1,7 @@
 """One typed protocol per plugin kind, and the hooks that deliver plugins."""
 
 from timesift_core.contracts.chooser import Chooser, ChooserLike
+from timesift_core.contracts.conversion import Conversion, ConversionLike
 from timesift_core.contracts.fold_scheme import FoldScheme, FoldsLike
 from timesift_core.contracts.head import Head, HeadLike
 from timesift_core.contracts.learner import (
@@ -31,6 +32,8 @@ __all__ = [
     "FINEST",
     "Chooser",
     "ChooserLike",
+    "Conversion",
+    "ConversionLike",
     "FoldScheme",
     "FoldsLike",
     "Head",

@@ -7,6 +7,7 @@ import pluggy
 
 from timesift_core.contracts.chooser import Chooser
 from timesift_core.contracts.combiner import Combiner
+from timesift_core.contracts.conversion import Conversion
 from timesift_core.contracts.fold_scheme import FoldScheme
 from timesift_core.contracts.head import Head
 from timesift_core.contracts.learner import Learner
@@ -75,6 +76,12 @@ def timesift_combiners() -> Iterable[Combiner | type[Combiner]]:
 @hookspec
 def timesift_readers() -> Iterable[Reader | type[Reader]]:
     """The pack's readers of logger exports. The first that recognises a file reads it."""
+    return ()
+
+
+@hookspec
+def timesift_conversions() -> Iterable[Conversion | type[Conversion]]:
+    """The pack's conversions of raw sensors, for `derive`."""
     return ()
 
 

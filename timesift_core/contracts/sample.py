@@ -23,6 +23,7 @@ class Sample:
         response: The head of `y`; by default those that the plugin suits.
         roles: Further columns by role, and those that a fold scheme reads.
         files: For a reader: the text or the bytes of some exports, by file name.
+        readings: For a conversion: values of the sensors that it reads, and a plot's `columns`.
     """
 
     settings: Mapping[str, object] = attrs.Factory(dict)
@@ -32,3 +33,4 @@ class Sample:
     response: HeadLike | None = None
     roles: Mapping[str, ArrayLike] = attrs.Factory(dict)
     files: Mapping[str, str | bytes] = attrs.Factory(dict)
+    readings: Mapping[str, ArrayLike] = attrs.Factory(dict)

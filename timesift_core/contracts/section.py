@@ -13,6 +13,7 @@ class Section:
     Attributes:
         figure: Any result that `ts.plot` draws.
         is_finding: Whether the command line prints the text too.
+        files: Rows for the command's tables "contrasts", "windows", "importance" and "responses".
     """
 
     title: str
@@ -20,3 +21,4 @@ class Section:
     figure: Any = None
     table: pd.DataFrame | None = None
     is_finding: bool = False
+    files: dict[str, pd.DataFrame] = attrs.Factory(dict)

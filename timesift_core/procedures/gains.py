@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from timesift_core.contracts.metric import Metric, merit
+from timesift_core.contracts.metric import Metric, compares_units, merit
 from timesift_core.data.arm_key import ArmKey
 from timesift_core.data.arrays import Array, finite_mean, ratio
 from timesift_core.data.columns import Column
@@ -47,12 +47,15 @@ class Gain:
 
     Attributes:
         tried: Among how many arms it was picked on these very scores. Its intervals widen by that.
+        doubts_ranks: Whether a metric that ranks gets the full variance in the test against 0. Its
+            gain on noise scatters around 0, where a loss's falls below.
     """
 
     ladder: Ladder
     arm: str
     baseline: Ladder
     tried: int = 1
+    doubts_ranks: bool = True
 
     def _interval(self, rows: slice = slice(None)) -> Interval:
         """Of the mean gain of some of the responses."""
@@ -64,6 +67,7 @@ class Gain:
         metric = self.ladder.scorer
         # Among many responses, the far tail that a discovery needs gets no such room.
         is_gain = len(self.ladder.view.variables) <= 2 and bool(merit(metric, level(paired)) > 0)
+        is_gain &= not (self.doubts_ranks and compares_units(metric, self.ladder.design.head))
         found = shared_units(paired, own - other, is_gain)
         if metric.higher_is_better or metric.bounds[0] != 0:
             return found

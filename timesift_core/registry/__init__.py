@@ -6,6 +6,7 @@ from timesift_core.registry.named_files import files_named_by
 from timesift_core.registry.resolving import (
     all_readers,
     as_chooser,
+    as_conversion,
     as_fold_scheme,
     as_head,
     as_learner,
@@ -19,6 +20,7 @@ from timesift_core.registry.resolving import (
 __all__ = [
     "all_readers",
     "as_chooser",
+    "as_conversion",
     "as_fold_scheme",
     "as_head",
     "as_learner",

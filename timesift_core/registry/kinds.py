@@ -8,6 +8,7 @@ import attrs
 
 from timesift_core.contracts.chooser import Chooser
 from timesift_core.contracts.combiner import Combiner
+from timesift_core.contracts.conversion import Conversion
 from timesift_core.contracts.fold_scheme import FoldScheme
 from timesift_core.contracts.head import Head
 from timesift_core.contracts.learner import Learner
@@ -46,6 +47,7 @@ READER = Kind("reader", Reader, "timesift_readers", "recognises")
 TRANSFORM = Kind("transform", Transform, "timesift_transforms", "fit")
 CHOOSER = Kind("chooser", Chooser, "timesift_choosers", "choose")
 COMBINER = Kind("combiner", Combiner, "timesift_combiners", "weigh")
+CONVERSION = Kind("conversion", Conversion, "timesift_conversions", "derive")
 KINDS = {
     kind.name: kind
     for kind in (
@@ -58,6 +60,7 @@ KINDS = {
         TRANSFORM,
         CHOOSER,
         COMBINER,
+        CONVERSION,
     )
 }
 

@@ -7,6 +7,7 @@ from typing import Any, cast
 
 from timesift_core.contracts.chooser import Chooser, ChooserLike
 from timesift_core.contracts.combiner import Combiner, CombinerLike
+from timesift_core.contracts.conversion import Conversion, ConversionLike
 from timesift_core.contracts.fold_scheme import FoldScheme
 from timesift_core.contracts.head import Head, HeadLike
 from timesift_core.contracts.learner import BaseLearner, Learner, LearnerLike
@@ -20,6 +21,7 @@ from timesift_core.registry.discovery import lacking, packs
 from timesift_core.registry.kinds import (
     CHOOSER,
     COMBINER,
+    CONVERSION,
     FOLD_SCHEME,
     HEAD,
     LEARNER,
@@ -142,6 +144,10 @@ def as_chooser(given: ChooserLike | None) -> Chooser:
 def as_combiner(given: CombinerLike | None) -> Combiner:
     """The named combiner, or the default one."""
     return cast(Combiner, resolve(COMBINER, default_name(COMBINER) if given is None else given))
+
+
+def as_conversion(given: ConversionLike) -> Conversion:
+    return cast(Conversion, resolve(CONVERSION, given))
 
 
 def _usable(kind: Kind) -> list[Any]:

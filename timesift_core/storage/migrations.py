@@ -48,10 +48,10 @@ def _from_version_3(manifest: Manifest) -> None:
 
 
 def _from_version_4(manifest: Manifest) -> None:
-    """Its runs measured their gain on the chosen candidate, also where they had an ensemble."""
+    """Its runs measured their gain on the chosen candidate, and tested ranks as they did losses."""
     for record in manifest["records"]:
         if record.get("type") == "run":
-            record["fields"]["dict"].append(["headline_arm", "selected"])
+            record["fields"]["dict"] += [["headline_arm", "selected"], ["doubts_ranks", False]]
 
 
 def _with_short_labels(value: Any) -> Any:

@@ -16,6 +16,7 @@ from timesift_core.registry.validation import validated
 from timesift_core.testing import (
     chooser_checks,
     combiner_checks,
+    conversion_checks,
     head_checks,
     learner_checks,
     metric_checks,
@@ -34,6 +35,7 @@ _OWN_CHECKS: dict[Kind, Callable[[Any, Sample], Iterable[SampleCheck]]] = {
     kinds.TRANSFORM: transform_checks.checks,
     kinds.CHOOSER: chooser_checks.checks,
     kinds.COMBINER: combiner_checks.checks,
+    kinds.CONVERSION: conversion_checks.checks,
     kinds.READER: reader_checks.checks,
 }
 

@@ -25,6 +25,7 @@ GRAINS = ("native", "halfday", "day", "week", "month", "season", "year")
 MONTHS = {"month": 1, "season": 3, "year": 12}
 _STEPS = {"halfday": DAY // 2, "day": DAY, "week": 7 * DAY}
 _MONDAY = 4 * DAY
+_STUB = 0.1
 
 
 def grains_from(finest: str) -> tuple[str, ...]:
@@ -97,13 +98,11 @@ def _edges(record: Record, grain: GrainLike, year_start: str) -> Array:
     return np.unique(from_clock(clock_edges(grain, first, last, year_start), record.zone))
 
 
-def calendar_layout(
-    record: Record, grain: GrainLike, year_start: str, drop_partial: bool
-) -> Layout:
+def calendar_layout(record: Record, grain: GrainLike, year_start: str, partial_bins: str) -> Layout:
     span = record.span
     edges = _edges(record, grain, year_start)
     partial = (edges[:-1] < span.first) | (edges[1:] > span.end)
-    if drop_partial:
+    if partial_bins == "drop":
         if partial.all():
             raise TimesiftError(
                 f"Every bin of grain {getattr(grain, '__name__', grain)!r} reaches outside the "
@@ -122,7 +121,19 @@ def calendar_layout(
         partial=partial,
         within=(span.first, span.end),
         instants=grain == "native",
+        stubs=_stubs(record, edges) if partial_bins == "auto" else None,
     )
+
+
+def _stubs(record: Record, edges: Array) -> Array | None:
+    """The bins of which the record holds under a tenth, or less than most of a day."""
+    lengths = np.diff(edges)
+    inside = np.diff(edges.clip(record.span.first, record.span.end))
+    # A slow logger's reading may stand anywhere in its bin.
+    is_finer = lengths > 1.5 * DAY * np.nanmax(record.intervals)
+    least = np.maximum(_STUB * lengths, record.rules.min_coverage * np.minimum(lengths, DAY))
+    stubs = is_finer & (inside < least)
+    return None if stubs.all() else stubs
 
 
 def bin_starts(calendar: Calendar, clock: Array) -> Array:

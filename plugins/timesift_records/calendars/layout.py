@@ -36,6 +36,7 @@ class Layout:
         within: The part of time that the bins must cover; None for all of it.
         instants: Whether each bin is one instant, which any reading covers.
         lags: [bin, opening / closing] days before each row's own time, if bins count back from it.
+        stubs: The bins at the record's ends that hold too little of it to be predictors.
     """
 
     edges: Array
@@ -47,6 +48,7 @@ class Layout:
     within: tuple[int, int] | None = None
     instants: bool = False
     lags: Array | None = None
+    stubs: Array | None = None
 
     def row_edges(self, rows: Array) -> Array:
         return np.ascontiguousarray(self.edges[self._edge_rows(rows)])

@@ -30,6 +30,7 @@ from timesift_records.calendars.recurring import (
     recurring_template,
 )
 from timesift_records.calendars.statistics import (
+    Shares,
     as_statistics,
     has_statistics,
     numbered,
@@ -69,8 +70,9 @@ class Grain:
         default="mean", converter=as_statistics, eq=_BY_STATE, hash=False
     )
     year_start: str = "01-01"
-    partial: str = setting("keep", among=("keep", "drop"))
+    partial: str = setting("auto", among=("auto", "keep", "drop"))
     recurring: bool | tuple[str, ...] = attrs.field(default=False, converter=_as_span)
+    shares: Shares = ()
 
     def __attrs_post_init__(self) -> None:
         month_day(self.year_start)
@@ -92,7 +94,7 @@ class Grain:
         return bool(self.recurring)
 
     def describes(self, x: TimesiftMatrix) -> bool:
-        if not has_statistics(x, self.stats):
+        if not (self.shares or has_statistics(x, self.stats)):
             return False
         label = _label_in(x.grain, self.stats)
         if self.grain in (AUTO, USUAL):
@@ -131,7 +133,7 @@ class Grain:
                 f"{rows.names[int(rows.at.argmin())]!r}. Use recurring=True or lookbacks, which "
                 "end by each target's time."
             )
-        return calendar_layout(record, self.grain, self.year_start, self.partial == "drop")
+        return calendar_layout(record, self.grain, self.year_start, self.partial)
 
 
 def _follows(calendar: Calendar, starts: Array, days: Array) -> bool:
@@ -159,6 +161,7 @@ class Lookback:
 
     months: int = 0
     lag_months: int = 0
+    shares: Shares = ()
 
     dated = True
 
@@ -176,7 +179,9 @@ class Lookback:
         return f"last {duration_text(self.span, self.months)}{lag}{bins}"
 
     def describes(self, x: TimesiftMatrix) -> bool:
-        return _label_in(x.grain, self.stats) == self.label and has_statistics(x, self.stats)
+        return _label_in(x.grain, self.stats) == self.label and (
+            bool(self.shares) or has_statistics(x, self.stats)
+        )
 
     def layout(self, record: Record, rows: Rows) -> Layout:
         span, lag = Length(self.span, self.months), Length(self.lag, self.lag_months)
@@ -205,7 +210,9 @@ class Multigrain:
         return [names[distinct.index(part)] for part in self.parts]
 
     def describes(self, x: TimesiftMatrix) -> bool:
-        if _label_in(x.grain, self.stats) != self.label or not has_statistics(x, self.stats):
+        if _label_in(x.grain, self.stats) != self.label or not (
+            self.parts[0].shares or has_statistics(x, self.stats)
+        ):
             return False
         found = {label.rpartition(" ")[0] for label in x.bins}
         named = set(self.part_names)

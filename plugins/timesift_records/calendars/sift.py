@@ -13,7 +13,7 @@ from timesift_records.calendars.representations import (
     Multigrain,
     RecurringLike,
 )
-from timesift_records.calendars.statistics import StatsLike
+from timesift_records.calendars.statistics import SensorStatsLike, by_sensor
 
 
 class BinOptions(TypedDict, total=False):
@@ -22,19 +22,19 @@ class BinOptions(TypedDict, total=False):
 
 
 class GrainOptions(BinOptions, total=False):
-    stats: StatsLike
+    stats: SensorStatsLike
     year_start: str
 
 
 class LookbackOptions(TypedDict, total=False):
     lag: DurationLike
     bins: int
-    stats: StatsLike
+    stats: SensorStatsLike
 
 
 def grain(
     grain: GrainLike,
-    stats: StatsLike = "mean",
+    stats: SensorStatsLike = "mean",
     year_start: str = "01-01",
     **options: Unpack[BinOptions],
 ) -> Grain:
@@ -43,9 +43,9 @@ def grain(
     Args:
         grain: A name such as "week", a length such as "10 days", or a function from local times
             to the starts of their bins.
-        stats: The statistics of each bin.
+        stats: The statistics of each bin, or a mapping that gives sensors their own.
         year_start: The month and day that seasons and years count from.
-        options: `partial` and `recurring`, as in `grain_matrix`.
+        options: `partial` and `recurring`, as in `grain_matrix`; here `partial` is "auto".
 
     Returns:
         A representation, for `sift` or a learner's `data`.
@@ -54,12 +54,13 @@ def grain(
         >>> ts.grain("week", ["min", "max"]).label
         'week'
     """
-    return Grain(grain, stats, year_start, **options)
+    every, shares = by_sensor(stats)
+    return Grain(grain, every, year_start, shares=shares, **options)
 
 
 def grains(
     *names: GrainLike | Sequence[GrainLike],
-    stats: StatsLike = "mean",
+    stats: SensorStatsLike = "mean",
     year_start: str = "01-01",
     **options: Unpack[BinOptions],
 ) -> tuple[Grain, ...]:
@@ -68,9 +69,9 @@ def grains(
     Args:
         names: The grains. "auto", the default, stands for all that give the record two bins,
             and "usual" for those of day, week, month and season that are no finer than it.
-        stats: The statistics of each bin.
+        stats: The statistics of each bin, or a mapping that gives sensors their own.
         year_start: The month and day that seasons and years count from.
-        options: `partial` and `recurring`, as in `grain_matrix`.
+        options: `partial` and `recurring`, as in `grain_matrix`; here `partial` is "auto".
 
     Returns:
         A representation for each name.
@@ -79,14 +80,14 @@ def grains(
         >>> [each.label for each in ts.grains("day", "10 days", stats="max")]
         ['day', '10 days']
     """
-    return tuple(Grain(name, stats, year_start, **options) for name in as_list(names or AUTO))
+    return tuple(grain(name, stats, year_start, **options) for name in as_list(names or AUTO))
 
 
-def native(stats: StatsLike = "mean") -> Grain:
+def native(stats: SensorStatsLike = "mean") -> Grain:
     """The record unreduced.
 
     Args:
-        stats: The statistics of each bin.
+        stats: The statistics of each bin, or a mapping that gives sensors their own.
 
     Returns:
         A representation with a bin for each instant.
@@ -95,7 +96,7 @@ def native(stats: StatsLike = "mean") -> Grain:
         >>> ts.native().label
         'native'
     """
-    return Grain("native", stats)
+    return grain("native", stats)
 
 
 def multigrain(
@@ -119,7 +120,7 @@ def multigrain(
 
 
 def lookback(
-    span: DurationLike, lag: DurationLike = "0 days", bins: int = 1, stats: StatsLike = "mean"
+    span: DurationLike, lag: DurationLike = "0 days", bins: int = 1, stats: SensorStatsLike = "mean"
 ) -> Lookback:
     """A stretch of time before each target's own.
 
@@ -127,7 +128,7 @@ def lookback(
         span: Its length, such as "90 days". Whole months and years follow the calendar.
         lag: How long before the target's time it ends.
         bins: The number of equal parts to cut it into.
-        stats: The statistics of each bin.
+        stats: The statistics of each bin, or a mapping that gives sensors their own.
 
     Returns:
         A representation, for a run that has a `target_time`.
@@ -137,7 +138,8 @@ def lookback(
         'last 3 months lag 7 days in 9'
     """
     length, before = calendar_length(span, "span"), calendar_length(lag, "lag")
-    return Lookback(length.micros, before.micros, bins, stats, length.months, before.months)
+    every, shares = by_sensor(stats)
+    return Lookback(length.micros, before.micros, bins, every, length.months, before.months, shares)
 
 
 def lookbacks(

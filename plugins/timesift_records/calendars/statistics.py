@@ -1,7 +1,7 @@
 """The statistics of a representation, and the names of the channels that they give."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TypeAlias
 
 import numpy as np
@@ -13,6 +13,11 @@ from timesift_core.registry import as_statistic
 
 StatsLike: TypeAlias = StatisticLike | Sequence[StatisticLike]
 """A statistic or its name, or a list of them."""
+SensorStatsLike: TypeAlias = StatsLike | Mapping[str, StatsLike]
+"""Those for all sensors, or each sensor's own. The rest get those under "*", or else the mean."""
+Shares: TypeAlias = tuple[tuple[str, tuple[int, ...]], ...]
+"""Each named sensor, with the positions of its statistics."""
+REST = "*"
 
 
 def as_statistics(stats: StatsLike) -> tuple[Statistic, ...]:
@@ -24,6 +29,19 @@ def as_statistics(stats: StatsLike) -> tuple[Statistic, ...]:
     if not distinct:
         raise TimesiftError("Name at least one statistic, such as stats='mean'.")
     return tuple(distinct)
+
+
+def by_sensor(stats: SensorStatsLike) -> tuple[tuple[Statistic, ...], Shares]:
+    """All the statistics, and which of them each sensor gets; no shares if all get all."""
+    if not isinstance(stats, Mapping):
+        return as_statistics(stats), ()
+    own = {str(name): as_statistics(each) for name, each in {REST: "mean", **stats}.items()}
+    every = as_statistics([stat for each in own.values() for stat in each])
+
+    def position(stat: Statistic) -> int:
+        return next(at for at, other in enumerate(every) if _same(stat, other))
+
+    return every, tuple((name, tuple(map(position, each))) for name, each in own.items())
 
 
 def same_statistics(some: Sequence[Statistic], others: Sequence[Statistic]) -> bool:
@@ -61,11 +79,13 @@ def statistic_names(stats: Sequence[Statistic]) -> list[str]:
     return numbered(map(label_of, stats))
 
 
-def channel_names(stats: Sequence[Statistic], sensors: Sequence[str]) -> list[str]:
-    names = statistic_names(stats)
+def channel_names(stats: Sequence[Sequence[Statistic]], sensors: Sequence[str]) -> list[str]:
+    """From each sensor's statistics."""
     if len(sensors) == 1:
-        return names
-    return [f"{sensor}_{name}" for sensor in sensors for name in names]
+        return statistic_names(stats[0])
+    return [
+        f"{sensor}_{name}" for sensor, own in zip(sensors, stats) for name in statistic_names(own)
+    ]
 
 
 def has_statistics(x: TimesiftMatrix, stats: Sequence[Statistic]) -> bool:
@@ -73,7 +93,7 @@ def has_statistics(x: TimesiftMatrix, stats: Sequence[Statistic]) -> bool:
     channels = [name for name in x.channels if name not in x.fixed_channels]
     names = statistic_names(stats)
     sensors = [channel.removesuffix(f"_{names[0]}") for channel in channels[:: len(names)]]
-    if not channels or channels != channel_names(stats, sensors):
+    if not channels or channels != channel_names([stats] * len(sensors), sensors):
         return False
     # "soil_mean_daily_min" is not the "min" of a sensor "soil_mean_daily".
     longer = [each for each in ts.statistics() if each.endswith(f"_{names[0]}")]

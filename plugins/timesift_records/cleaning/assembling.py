@@ -1,8 +1,10 @@
 """Cleans the readings piece by piece, and puts the pieces together as one record."""
 
+import contextlib
 import datetime
 from collections import Counter
 from collections.abc import Collection
+from itertools import compress
 
 import attrs
 import numpy as np
@@ -13,7 +15,6 @@ from timesift_core.data import (
     Column,
     TimesiftError,
     as_numbers,
-    check_choice,
     column,
     factorise_ids,
     listed,
@@ -21,9 +22,17 @@ from timesift_core.data import (
     place,
 )
 from timesift_records.cleaning.absurd_values import absurd_values, sample_of
+from timesift_records.cleaning.deriving import finished
 from timesift_records.cleaning.grouping import Grouping, grouping_of
 from timesift_records.cleaning.intervals import by_their_stamps, hourly_totals
+from timesift_records.cleaning.leaving_out import (
+    Sieve,
+    limits_of,
+    refuse_unmatched,
+    wholly_excluded,
+)
 from timesift_records.cleaning.odd_loggers import slow_and_flat
+from timesift_records.cleaning.out_of_soil import spells_out_of_soil, with_spells, without_spells
 from timesift_records.cleaning.problems import Problem
 from timesift_records.cleaning.record import Piece, Record
 from timesift_records.cleaning.series import Series, with_lone_weights
@@ -45,37 +54,86 @@ from timesift_records.reading.shapes import Asked
 _MOST_LABELS = 100
 
 
-def read_record(data: RecordLike, asked: Asked, rules: Rules, dated: bool = False) -> Record:
-    """The cleaned record of the wanted units. If `dated`, units need not share a period."""
+def read_record(
+    data: RecordLike, asked: Asked, rules: Rules, dated: bool = False, to_show: bool = False
+) -> Record:
+    """The cleaned record of the wanted units.
+
+    Args:
+        dated: Units need not share a period, and only the spans that targets read are judged.
+        to_show: Keep the readings that were out of the soil.
+    """
     pieces = read_pieces(data, asked, rules)
-    record, spare = _clean(pieces, asked.wanted)
+    record, spare = _clean(pieces, asked)
+    spells = spells_out_of_soil(record)
+    stops_run = rules.gaps == "refuse" and not dated
+    record = with_spells(record, spells, stops_run)
+    # Spells that stop the run keep their readings, or each would be listed as a gap too.
+    record = record if stops_run or to_show else without_spells(record, spells)
+    record = _finished(record, pieces.roles)
     for sensor, counts in zip(record.sensors, record.extents.count):
         if not counts.any():
-            raise TimesiftError(f"Column {sensor!r} holds no readings. Name the columns that do.")
+            raise _no_readings(sensor, record)
     if not pieces.roles.chosen:
         record = _without_constants(record)
     samples = [sample_of(record, at) for at in range(len(record.sensors))]
     typical = dict(zip(record.sensors, map(float, map(np.median, samples))))
     interval = float(np.nanmedian(record.intervals))
-    source = attrs.evolve(record.source, sensors=record.sensors, typical=typical, interval=interval)
+    source = attrs.evolve(
+        record.source,
+        sensors=record.sensors,
+        typical=typical,
+        interval=interval,
+        limits=limits_of(rules),
+    )
     record = attrs.evolve(record, source=source)
     passed_over = record.source.passed_over.items()
+    excluded = wholly_excluded(rules)
+    wanted = [name for name in asked.wanted or () if name not in spare]
     problems = (
         *record.in_order(record.problems),
         *(absurd_values(record, samples) if rules.extremes == "refuse" else ()),
-        *(Problem("no plot", name, "no target reads this logger") for name in spare),
+        *(
+            Problem("left out", name, "it is excluded")
+            if name.casefold() in excluded
+            else Problem("no plot", name, "no target reads this logger")
+            for name in spare
+        ),
         *(
             Problem("unused column", "", f"{name!r} is not read, as {why}")
             for name, why in passed_over
         ),
-        *_without_logger(record, asked.wanted or (), spare),
+        *_without_logger(record, wanted, spare),
     )
     record = without_strays(attrs.evolve(record, problems=problems), dated)
     if rules.events:
-        for name in rules.events:
-            check_choice("sensor in `events`", name, record.sensors)
-        record = hourly_totals(record, rules.events)
+        is_event = record.by_sensor(dict.fromkeys(rules.events, True), False, "events")
+        record = hourly_totals(record, list(compress(record.sensors, is_event)))
     return attrs.evolve(record, problems=(*record.problems, *slow_and_flat(record)))
+
+
+def _finished(record: Record, roles: Roles) -> Record:
+    """Converted and renamed; and the donors too, unless they cannot be."""
+    values = record.rules.plot_values
+    donors = None
+    if record.donors:
+        with contextlib.suppress(TimesiftError):  # a logger with no plot never stops a run
+            buried = without_spells(record.donors, spells_out_of_soil(record.donors))
+            donors = finished(buried, roles.names, roles.kept, values)
+    usable = donors is not None and donors.extents.count.any()
+    record = finished(record, roles.names, roles.kept, values)
+    return attrs.evolve(record, donors=donors if usable else None)
+
+
+def _no_readings(sensor: str, record: Record) -> TimesiftError:
+    if limits := limits_of(record.rules):
+        return TimesiftError(f"{sensor!r} has no readings in {' and '.join(limits)}. Correct that.")
+    if record.spells:
+        return TimesiftError(
+            f"{sensor!r} has no readings but those taken out of the soil. If the loggers were "
+            "meant to stand in the air, give out_of_soil='keep'."
+        )
+    return TimesiftError(f"Column {sensor!r} holds no readings. Name the columns that do.")
 
 
 def _without_constants(record: Record) -> Record:
@@ -103,12 +161,14 @@ def _spelt_as_wanted(ids: Column, names: Array, wanted: Collection[str]) -> Colu
     )
 
 
-def _clean(pieces: Pieces, wanted: Collection[str] | None) -> tuple[Record, list[str]]:
+def _clean(pieces: Pieces, asked: Asked) -> tuple[Record, list[str]]:
     """The wanted units' record, and the names of the other loggers."""
     rules = pieces.rules
+    wanted = asked.wanted
+    excluded = wholly_excluded(rules)
     own = _Assembly(pieces, pieces.clock)
     donors = _Assembly(pieces, pieces.spare_clock)
-    may_donate = rules.gaps == "fill"
+    may_donate = "fill" in (rules.gaps, *rules.sensor_gaps.values())
     spare: list[str] = []
     for table in pieces.tables:
         ids = column(table, pieces.roles.id)
@@ -119,6 +179,7 @@ def _clean(pieces: Pieces, wanted: Collection[str] | None) -> tuple[Record, list
             table[pieces.roles.id] = ids
             grouping = grouping_of(ids)
         is_wanted = np.array([wanted is None or name in wanted for name in grouping.names])
+        is_wanted &= [name.casefold() not in excluded for name in grouping.names]
         if is_wanted.all():
             own.add(table, grouping)
             continue
@@ -134,6 +195,9 @@ def _clean(pieces: Pieces, wanted: Collection[str] | None) -> tuple[Record, list
     spare.sort()
     if not own.units:
         raise _no_match(sorted(wanted or ()), spare)
+    if asked.strict and rules.exclude:
+        plots = {*spare, *(wanted or ()), *(unit for units in own.units for unit in units)}
+        refuse_unmatched(rules, plots, pieces.columns, pieces.roles.names)
     if may_donate and donors.has_readings():
         return attrs.evolve(own.record(), donors=donors.record()), spare
     return own.record(), spare
@@ -161,12 +225,18 @@ class _Assembly:
         instants = self._instants(table)
         units = grouping.names.tolist()
 
+        sieve = Sieve(grouping, pieces.rules, roles.names, self.zone)
+        events = set(map(pieces.rules.final_name, pieces.rules.events))
+
         def tidied(sensor: str) -> Series:
             tidier = Tidier(units, str(sensor), self.zone, pieces.rules, self.problems, self.codes)
             time = grouping.grouped(instants)
-            if sensor in pieces.rules.events:  # two tips within a second are two tips
+            if (
+                pieces.rules.final_name(str(sensor)) in events
+            ):  # two tips within a second are two tips
                 time = time + pd.Series(time).groupby(time).cumcount().to_numpy()
             value = grouping.grouped(as_numbers(table[sensor]))
+            value = sieve.sifted(str(sensor), time, value, pieces.stamps.may_close(str(sensor)))
             return tidier.series(time, value, grouping.start, grouping.stop, pieces.scratch)
 
         known = len(self.problems)

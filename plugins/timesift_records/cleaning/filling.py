@@ -82,11 +82,14 @@ class _Estimates:
         return np.where((slots >= 0) & (slots <= last), estimates, np.nan)
 
 
-def fill(record: Record, needs: Needs) -> tuple[Record, list[Problem]]:
-    """The record with estimates in the needed spans, and a note for each unit that got some."""
+def fill(record: Record, needs: Needs, sensors: Array) -> tuple[Record, list[Problem]]:
+    """The record with estimates for the flagged sensors, and a note for each unit that got some."""
     problems: list[Problem] = []
     by_sensor = []
-    for sensor in range(len(record.sensors)):
+    for sensor, is_wanted in enumerate(sensors):
+        if not is_wanted:
+            by_sensor.append([piece.series[sensor] for piece in record.pieces])
+            continue
         filler = _Filler(record, sensor, needs, _estimates(record, sensor, needs), problems)
         by_sensor.append([filler.series(piece) for piece in record.pieces])
     pieces = [Piece(piece.units, series) for piece, series in zip(record.pieces, zip(*by_sensor))]

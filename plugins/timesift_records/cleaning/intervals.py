@@ -127,9 +127,8 @@ def event_records(record: Record) -> list[Problem]:
             low, high = series.extremes.T
             for at in np.flatnonzero(series.filled & halting & (low > 0) & (high <= 20 * low)):
                 sizes = np.unique(series.value[series.span(at)]) / low[at]
-                if (
-                    np.allclose(sizes, sizes.round(), atol=0.01)
-                    and sensor not in record.rules.events
+                if np.allclose(sizes, sizes.round(), atol=0.01) and sensor not in map(
+                    record.rules.final_name, record.rules.events
                 ):
                     detail = f"only multiples of {low[at]:g}, at irregular times"
                     found.append(

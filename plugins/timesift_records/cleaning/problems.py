@@ -12,7 +12,11 @@ _FILL_OR_DROP = (
     "gaps='fill' estimates them from the other units; gaps='drop' removes the units or bins that "
     "cost least"
 )
+OUT_OF_SOIL = "out of the soil"
 REMEDIES = {
+    OUT_OF_SOIL: "keep to the time in the field with `period`, which a check of the record "
+    "proposes. Under gaps='fill' or 'drop' such days count as missing. Only if the loggers were "
+    "meant to stand in the air, give out_of_soil='keep'",
     "no sensor": "name the sensors that all loggers have as `value`, or `x` in a run; or leave "
     "these loggers out with gaps='drop'",
     "event record": "if each row is an event, such as a tip of a rain gauge, name the sensor in "

@@ -3,20 +3,24 @@
 import datetime
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
+from typing import NamedTuple, TypeVar
 
 import attrs
 import numpy as np
 import pandas as pd
 from numpy.typing import DTypeLike
 
-from timesift_core.data import Array
+from timesift_core.data import Array, check_choice
 from timesift_records.cleaning.problems import Problem
 from timesift_records.cleaning.series import Series
 from timesift_records.cleaning.stretches import Stretches
 from timesift_records.files.zones import DAY
 from timesift_records.reading.rules import Rules
 from timesift_records.reading.scratch import Scratch
+from timesift_records.reading.sensor_names import find_sensor
 from timesift_records.reading.source import Source
+
+_Value = TypeVar("_Value")
 
 
 @attrs.frozen(eq=False)
@@ -45,6 +49,14 @@ class Span:
     end: int
 
 
+class Spell(NamedTuple):
+    """A unit's position, and its first and last day out of the soil."""
+
+    unit: int
+    first: np.datetime64
+    last: np.datetime64
+
+
 @attrs.frozen(eq=False, slots=False)
 class Record:
     """Cleaned readings.
@@ -68,6 +80,21 @@ class Record:
     donors: "Record | None" = None
     source: Source = attrs.Factory(lambda: Source("long", "the table"))
     file_of: Mapping[str, str] = attrs.Factory(dict)
+    spells: tuple[Spell, ...] = ()
+
+    def by_sensor(self, given: Mapping[str, _Value], rest: _Value, what: str) -> list[_Value]:
+        """Each sensor's, from some that are given under their raw or their final names."""
+        found = dict.fromkeys(self.sensors, rest)
+        for name, value in given.items():
+            final = self.rules.final_name(name)
+            sensor = find_sensor(name, self.sensors) or find_sensor(final, self.sensors)
+            check_choice(f"sensor in `{what}`", sensor or name, self.sensors)
+            found[sensor] = value
+        return list(found.values())
+
+    @property
+    def gap_rules(self) -> Array:
+        return np.array(self.by_sensor(self.rules.sensor_gaps, self.rules.gaps, "gaps"))
 
     def by_unit(self, measure: Callable[[Series], Array], dtype: DTypeLike = np.int64) -> Array:
         """[sensor, unit] of a measure that gives a number for each unit of a series."""

@@ -4,6 +4,7 @@ import attrs
 import numpy as np
 
 from timesift_core.data import Array
+from timesift_records.cleaning.stretches import Stretches
 from timesift_records.files.zones import DAY
 from timesift_records.reading.scratch import Held, Scratch, read_only
 
@@ -69,6 +70,17 @@ def weighed(
         weight[own] = np.median(np.diff(time[own])) / DAY
     held = scratch.keep(time), scratch.keep(value), scratch.keep(weight)
     return Series(*held, start, stop, Pace(*pace), extremes)
+
+
+def kept_only(series: Series, values: Array, keep: Array, scratch: Scratch) -> Series:
+    """The series with these values, at the readings to `keep`."""
+    before = np.append(0, keep.cumsum())
+    units = Stretches(before[series.start], before[series.stop])
+    values = values[keep]
+    found = units.summarise(values, np.ones(len(values)))
+    extremes = np.column_stack([found.min, found.max])
+    kept = weighed(series.time[keep], values, units.start, units.stop, scratch, extremes)
+    return attrs.evolve(kept, weight=scratch.keep(series.weight[keep]))
 
 
 def with_lone_weights(parts: list[Series], scratch: Scratch) -> list[Series]:

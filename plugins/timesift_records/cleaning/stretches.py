@@ -52,3 +52,9 @@ class Stretches:
             [function(values[start:stop]) if stop > start else np.nan for start, stop in spans],
             float,
         )
+
+
+def runs_of(flags: Array) -> list[tuple[int, int]]:
+    """The start and the stop of each run of True."""
+    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False)).tolist()
+    return list(zip(edges[::2], edges[1::2]))

@@ -26,7 +26,7 @@ def files_in(source: PathLike | Sequence[PathLike]) -> list[Path]:
         listing.with_name(name)
         for listing in below
         if listing.name == OUTPUT_LIST
-        for name in _outputs_in(listing.parent)
+        for name in outputs_in(listing.parent)
     }
     files = sorted(
         file
@@ -39,13 +39,13 @@ def files_in(source: PathLike | Sequence[PathLike]) -> list[Path]:
     return files
 
 
-def _outputs_in(folder: Path) -> set[str]:
+def outputs_in(folder: Path) -> set[str]:
     listing = folder / OUTPUT_LIST
     return set(filter(None, listing.read_text("utf-8").split("\n"))) if listing.exists() else set()
 
 
 def mark_as_output(folder: Path, names: Iterable[str]) -> None:
     """Note that these files are results, so that they are never read as readings."""
-    listed = sorted(_outputs_in(folder) | set(names))
+    listed = sorted(outputs_in(folder) | set(names))
     folder.mkdir(parents=True, exist_ok=True)
     (folder / OUTPUT_LIST).write_text("".join(f"{name}\n" for name in listed), "utf-8")

@@ -14,6 +14,7 @@ import pandas as pd
 
 from timesift_core.contracts import NoReadings, Reader
 from timesift_core.data import (
+    Array,
     PluginError,
     TimesiftError,
     counted,
@@ -23,9 +24,11 @@ from timesift_core.data import (
 from timesift_core.registry import all_readers
 from timesift_core.storage import PathLike
 from timesift_records.files.clocks import unknown_clock, zone_named
+from timesift_records.files.date_ranges import Dates
 from timesift_records.files.faults import is_machine_fault
 from timesift_records.files.folders import files_in
-from timesift_records.files.plot_tables import PlotsLike, plot_names
+from timesift_records.files.plot_tables import PlotsLike, read_plots
+from timesift_records.files.stays import Stay, by_serial, in_plots, rows_of_stays
 from timesift_records.files.units import one_unit
 from timesift_records.files.zones import ZoneLike, as_zone, written_instants
 
@@ -88,14 +91,15 @@ def _renames(matched: Matched) -> dict[Path, Mapping[str, str]]:
 
 def logger_frames(
     matched: Matched,
-    names: Mapping[str, str],
+    stays: Sequence[Stay],
     date_order: str | None,
     written_in: ZoneLike | None,
+    tz: ZoneLike | None = None,
 ) -> Iterator[pd.DataFrame]:
     """A frame per export, read a few at a time, with times all in UTC or all as written.
 
     Args:
-        names: Plot by serial.
+        tz: The clock of the stays' dates; by default each file's.
     """
     zone = as_zone(written_in)
     _pass_over_others(matched)
@@ -118,23 +122,31 @@ def logger_frames(
             stated["clock"] = words
         elif frame["time"].dtype != _UTC_TIMES:
             frame["time"] = _in_utc(frame, stated["zone"], path)
-        serials = list(map(str, frame["id"].unique()))
-        if own := {each: names[each] for each in serials if each in names}:
-            stated["spans"] = _spans(frame, own) if shared.intersection(own.values()) else []
-            frame["id"] = frame["id"].replace(own)
+        if listed_stays:
+            times = pd.DatetimeIndex(frame["time"]) if is_dated else None
+            clock = stated["zone"] and (as_zone(tz) or stated["zone"])
+            found = rows_of_stays(frame["id"], times, listed_stays, clock)
+            stated["spans"] = [_span(frame, *each) for each in found if each[0].plot in shared]
+            frame = in_plots(frame, "id", found)
         ends = stated.pop("ends", ())
         closes = {name: name in ends for name in frame.columns[2:]}
-        stated["closes"] = {names.get(each, each): closes for each in serials}
+        stated["closes"] = {str(each): closes for each in frame["id"].unique()}
         frame.attrs = {**stated, "file": path.name, "path": path.as_posix()}
         return frame
 
-    shared = {plot for plot, count in Counter(names.values()).items() if count > 1}
+    listed_stays = by_serial(stays)
+    is_dated = any(each.dates != Dates() for each in stays)
+    shared = {plot for plot, count in Counter(each.plot for each in stays).items() if count > 1}
     empty = []
+    outside = []
     by_clock = {}
     spans: list[_Span] = []
     for path, frame in zip(matched.readers, _read_ahead(read, list(matched.readers))):
         if frame is None:
             empty.append(path.name)
+            continue
+        if frame.empty:  # all of it lies outside its logger's stays
+            outside.append(path.name)
             continue
         by_clock["zoned" if frame.attrs["zone"] else "naive"] = path.name
         if len(by_clock) > 1:
@@ -146,6 +158,10 @@ def logger_frames(
             _refuse_overlap(span, spans)
             spans.append(span)
         yield frame
+    if outside and not by_clock:
+        raise TimesiftError("No reading lies between its logger's `from` and `to` in `plots`.")
+    if outside:
+        warn(f"No reading of {listed(outside)} lies between its logger's dates in `plots`.")
     if not by_clock:
         raise NoReadings(f"There are no readings in {listed(empty)}: the export is empty.")
     if empty:
@@ -170,13 +186,10 @@ class _Span(NamedTuple):
     last: pd.Timestamp
 
 
-def _spans(frame: pd.DataFrame, plots: Mapping[str, str]) -> list[_Span]:
-    spans = []
-    for serial, plot in plots.items():
-        own = frame[frame["id"] == serial]
-        sensors = {name for name in own.columns[2:] if own[name].notna().any()}
-        spans.append(_Span(serial, plot, sensors, own["time"].min(), own["time"].max()))
-    return spans
+def _span(frame: pd.DataFrame, stay: Stay, rows: Array) -> _Span:
+    own = frame.iloc[rows]
+    sensors = {name for name in own.columns[2:] if own[name].notna().any()}
+    return _Span(stay.serial, stay.plot, sensors, own["time"].min(), own["time"].max())
 
 
 def _refuse_overlap(span: _Span, earlier: Sequence[_Span]) -> None:
@@ -193,7 +206,7 @@ def _refuse_overlap(span: _Span, earlier: Sequence[_Span]) -> None:
             raise TimesiftError(
                 f"Loggers {other.serial} and {span.serial} both read {listed(sorted(both))} for "
                 f"plot {span.plot!r} from {first:%Y-%m-%d} to {last:%Y-%m-%d}. Give each a plot of "
-                "its own in `plots`, or cut each export to its time in that plot."
+                "its own in `plots`, or their `from` and `to`."
             )
 
 
@@ -247,8 +260,8 @@ def read_loggers(
 
     Args:
         path: An export, a list of them, or a folder.
-        plots: A mapping from serial to plot, or a table with `serial` and `plot`. A logger that
-            is not in it keeps its serial as its id.
+        plots: A mapping from serial to plot, or a table with `serial`, `plot` and perhaps `from`
+            and `to`. A logger that is not in it keeps its serial as its id.
         written_in: The zone or offset of the files that state none.
         date_order: "dmy", "mdy" or "ymd", for files whose dates could be read in more than one.
 
@@ -270,7 +283,8 @@ def read_loggers(
             f"{listed(each.name for each in all_readers())}. Give a plain table, long or wide, "
             "straight to grain_matrix, check_records or timesift, with `time` and `id` set."
         )
-    frames = list(logger_frames(matched, plot_names(plots), date_order, written_in))
+    stays = read_plots(plots, date_order=date_order).stays
+    frames = list(logger_frames(matched, stays, date_order, written_in))
     units: dict[str, dict[str, str]] = {}
     for each in frames:
         for name, unit in each.attrs.get("units", {}).items():

@@ -1,56 +1,82 @@
 """Which logger stood in which plot."""
 
 import re
-from collections.abc import Mapping
-from typing import Any, TypeAlias
+import unicodedata
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from timesift_core.data import (
-    Column,
+    Array,
     TimesiftError,
     as_ids,
+    column,
     column_name,
     has_column,
     id_text,
     listed,
-    warn,
 )
+from timesift_records.files.date_ranges import date_columns, dates_in
+from timesift_records.files.stays import Stay, settled
 from timesift_records.files.tables import TableLike, read_table
 
 PlotsLike: TypeAlias = Mapping[Any, Any] | TableLike
-"""Plot by serial: a mapping, or a table with a column of each."""
+"""Plot by serial: a mapping, or a table with a column of each, and perhaps `from` and `to`."""
 
 _SERIAL = r"(?i)serial|^s/?n$|logger|device|^tms|^hobo|sensor"
 _SAYS_PLOT = r"(?i)plot([ _.]?(id|name|code|n[or]\.?|number))?"
-_DATES = r"(?i)from|to|(start|end)([ _.]?date)?|deployed|retrieved"
 _PLOT = ("id", "site", "site_id", "locality_id")
 
 
-def plot_names(
-    plots: PlotsLike | None, encoding: str = "utf-8", id: str | None = None
-) -> dict[str, str]:
-    """Plot by serial. `id` is what the user calls the plots' column."""
+class PlotTable(NamedTuple):
+    """Each logger's `stays`, and for each further column, each plot's text."""
+
+    stays: tuple[Stay, ...]
+    values: dict[str, dict[str, str]]
+
+
+def read_plots(
+    plots: PlotsLike | None,
+    encoding: str = "utf-8",
+    id: str | None = None,
+    date_order: str | None = None,
+    columns: Iterable[str] = (),
+) -> PlotTable:
+    """`id` is what the user calls the plots' column. Of the others, `columns` are kept."""
     if plots is None or (isinstance(plots, Mapping) and not any(map(np.ndim, plots.values()))):
-        return {id_text(serial): id_text(plot) for serial, plot in (plots or {}).items()}
+        pairs = (plots or {}).items()
+        return PlotTable(tuple(Stay(id_text(serial), id_text(plot)) for serial, plot in pairs), {})
     table = read_table(plots, encoding)
     if table.shape[1] < 2:
         raise TimesiftError("`plots` needs a column of serials and one of plots, and has but one.")
-    serial = _serial_column(table, id)
-    name = _plot_column(table.drop(columns=serial), id)
-    if dates := [each for each in table.columns if re.fullmatch(_DATES, str(each))]:
-        warn(f"{listed(dates)} in `plots` are not read: all of a logger's readings go to its plot.")
-    pairs: Column = pd.Series(as_ids(table[name]), list(map(_as_serial, as_ids(table[serial]))))
-    if (spread := pairs.groupby(level=0).nunique()).max() > 1:
-        raise TimesiftError(
-            f"Serial {spread.idxmax()!r} is mapped to more than one plot. Keep one."
-        )
-    return dict(zip(pairs.index, pairs))
+    undated = table.drop(columns=date_columns(table), errors="ignore")
+    serial = _serial_column(undated, id)
+    names = as_ids(table[_plot_column(undated.drop(columns=serial), id)])
+    serials = map(_as_serial, as_ids(table[serial]))
+    stays = settled(map(Stay, serials, names, dates_in(table, date_order)))
+    return PlotTable(stays, values_by_plot(table, names, columns))
+
+
+def values_by_plot(
+    table: pd.DataFrame, plots: Array, columns: Iterable[str]
+) -> dict[str, dict[str, str]]:
+    """Each plot's text in those of the columns that the table has."""
+    found = {}
+    for name in (each for each in columns if has_column(table, each)):
+        cells = pd.DataFrame({"plot": plots, "text": column(table, name).to_numpy()}).dropna()
+        cells = cells.assign(text=cells["text"].map(id_text).str.strip()).drop_duplicates()
+        if (repeated := cells["plot"].duplicated()).any():
+            plot = cells["plot"][repeated].iloc[0]
+            raise TimesiftError(f"Plot {plot!r} has more than one {name!r}. Give it one.")
+        found[name] = dict(zip(cells["plot"], cells["text"]))
+    return found
 
 
 def _as_serial(text: str) -> str:
     """Without the formatting that a spreadsheet gives to a number."""
+    text = unicodedata.normalize("NFKC", text)
     if re.fullmatch(r"\d{1,3}([,.' \xa0]\d{3}){2,}", text):
         return re.sub(r"\D", "", text)
     if found := re.fullmatch(r"(\d)[.,](\d+)[eE]\+?(\d\d?)", text):

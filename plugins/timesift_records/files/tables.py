@@ -39,6 +39,10 @@ MAX_ROWS = 2_000_000_000
 MAX_SHEET_BYTES = 1 << 30
 
 
+class NoRows(TimesiftError):
+    """A file with a header alone."""
+
+
 def read_table(
     source: TableLike,
     encoding: str = "utf-8",
@@ -105,7 +109,7 @@ def read_batches(path: Path, options: TableOptions) -> Iterator[pd.DataFrame]:
             rows += len(frame)
             yield frame
     if not rows:
-        raise TimesiftError(f"{path.name} has no rows below its header.")
+        raise NoRows(f"{path.name} has no rows below its header.")
 
 
 def _frames(path: Path, options: TableOptions) -> Iterator[pd.DataFrame]:

@@ -17,7 +17,7 @@ class Unit(NamedTuple):
     shift: float = 0
 
 
-class Conversion(NamedTuple):
+class Rescaling(NamedTuple):
     scale: float = 1
     shift: float = 0
 
@@ -87,21 +87,21 @@ def refuse_misspelt(unit: str) -> None:
         raise TimesiftError(f"Unknown unit {unit!r}. Did you mean {like[0]!r}?")
 
 
-def conversion(given: str, wanted: str) -> Conversion | None:
+def rescaling(given: str, wanted: str) -> Rescaling | None:
     """What turns values in one unit into another; None where nothing does."""
     source, goal = unit_of(given), unit_of(wanted)
     if source is None or goal is None:
-        return Conversion() if given.casefold() == wanted.casefold() else None
+        return Rescaling() if given.casefold() == wanted.casefold() else None
     if source.kind != goal.kind:
         return None
-    return Conversion(source.scale / goal.scale, (source.shift - goal.shift) / goal.scale)
+    return Rescaling(source.scale / goal.scale, (source.shift - goal.shift) / goal.scale)
 
 
 def one_unit(sensor: str, files: Mapping[str, str]) -> str:
     """The unit that all files agree on, given a file that states each."""
     (first, file), *others = files.items()
     for other, other_file in others:
-        if conversion(other, first) != (1, 0):
+        if rescaling(other, first) != (1, 0):
             raise TimesiftError(
                 f"{sensor!r} is in {first} in {file}, and in {other} in {other_file}. Export them "
                 "in one unit."

@@ -1,22 +1,25 @@
 """From a cleaned record to matrices whose gaps are refused, filled or dropped."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import attrs
 import numpy as np
 
+from timesift_core.contracts import Statistic
 from timesift_core.data import Array, TimesiftError, TimesiftMatrix, check_bins
 from timesift_records.calendars.grains import grains_from
-from timesift_records.calendars.layout import Rows
+from timesift_records.calendars.layout import Layout, Rows
 from timesift_records.calendars.representations import (
     AUTO,
     USUAL,
     USUAL_GRAINS,
     Grain,
+    Lookback,
     Multigrain,
     Representation,
     parts_of,
 )
+from timesift_records.calendars.statistics import REST
 from timesift_records.cleaning.problems import Problem
 from timesift_records.cleaning.record import Record
 from timesift_records.cleaning.stray_readings import within_common_period
@@ -26,11 +29,16 @@ from timesift_records.matrices.reduce import Plan
 
 @attrs.frozen(eq=False)
 class Period:
-    """The bins that a later record must give again, and the positions of those that are read."""
+    """The bins that a later record must give again, and the positions of those that are read.
+
+    Attributes:
+        blanks: [kept bin, channel] what stands in for a sensor that is not read there; else NaN.
+    """
 
     labels: tuple[str, ...]
     within: tuple[int, int] | None
     kept: Array
+    blanks: Array | None = None
 
 
 @attrs.frozen(eq=False)
@@ -40,6 +48,7 @@ class Built:
     matrices: dict[str, TimesiftMatrix]
     periods: dict[str, list[Period]]
     repairs: tuple[Problem, ...]
+    least_coverage: float
 
 
 def expand(representation: Representation, record: Record, rows: Rows) -> list[Representation]:
@@ -99,13 +108,16 @@ def build(
         if within := next((period.within for period in before if period.within), None):
             record = record.clipped(*within)  # a partial bin must hold what it held in the fit
     else:
-        bins = [np.arange(len(plan.layout.labels)) for plan in plans]
-    settled = settle_gaps(record, rows, plans, bins, bins_may_go=fitted is None)
+        bins = [_without_stubs(plan.layout) for plan in plans]
+        stubs = (problem for plan in plans for problem in _stubs_left_out(plan, record))
+        record = attrs.evolve(record, problems=(*record.problems, *stubs))
+    blanks = [period.blanks for period in before] if fitted else None
+    settled = settle_gaps(record, rows, plans, bins, blanks)
 
     made = iter(settled.matrices)
     read = (
-        Period(tuple(plan.layout.labels), plan.layout.within, kept)
-        for plan, kept in zip(plans, settled.kept)
+        Period(tuple(plan.layout.labels), plan.layout.within, kept, blank)
+        for plan, kept, blank in zip(plans, settled.kept, settled.blanks)
     )
     matrices = {}
     periods = {}
@@ -113,15 +125,36 @@ def build(
         periods[name] = [next(read) for _ in parts_of(each)]
         parts = [next(made) for _ in parts_of(each)]
         matrices[name] = _side_by_side(name, parts) if isinstance(each, Multigrain) else parts[0]
-    return Built(matrices, periods, tuple(settled.problems))
+    return Built(matrices, periods, tuple(settled.problems), settled.least_coverage)
 
 
 def _plans(name: str, representation: Representation, record: Record, rows: Rows) -> list[Plan]:
     names = representation.part_names if isinstance(representation, Multigrain) else [name]
     return [
-        Plan(own, part.layout(record, rows), part.stats)
+        Plan(own, part.layout(record, rows), _statistics(part, record))
         for own, part in zip(names, parts_of(representation))
     ]
+
+
+def _statistics(part: Grain | Lookback, record: Record) -> list[list[Statistic]]:
+    """Each sensor's."""
+    shares = dict(part.shares)
+    rest = shares.pop(REST, tuple(range(len(part.stats))))
+    return [[part.stats[at] for at in own] for own in record.by_sensor(shares, rest, "stats")]
+
+
+def _without_stubs(layout: Layout) -> Array:
+    return np.arange(len(layout.labels)) if layout.stubs is None else np.flatnonzero(~layout.stubs)
+
+
+def _stubs_left_out(plan: Plan, record: Record) -> Iterator[Problem]:
+    layout = plan.layout
+    shares = np.diff(layout.edges[0].clip(record.span.first, record.span.end)) / np.diff(
+        layout.edges[0]
+    )
+    for at in () if layout.stubs is None else np.flatnonzero(layout.stubs):
+        detail = f"the record holds {shares[at]:.0%} of the {plan.name} bin"
+        yield Problem("stub left out", "", detail, "", layout.labels[at], layout.labels[at])
 
 
 def _as_fitted(plan: Plan, period: Period) -> Plan:
@@ -140,4 +173,5 @@ def _side_by_side(name: str, parts: Sequence[TimesiftMatrix]) -> TimesiftMatrix:
         sequential=False,
         twins=parts[0].twins,
         dates=parts[0].dates,
+        sensors=parts[0].sensors,
     )

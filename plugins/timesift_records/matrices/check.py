@@ -18,9 +18,11 @@ from timesift_records.cleaning.problems import (
     describe_problems,
     problem_table,
 )
+from timesift_records.files.exclusions import Exclusion, exclusion_table
 from timesift_records.files.tables import RecordLike, TableLike, read_table
 from timesift_records.matrices.coverage import gap_problems
 from timesift_records.matrices.reduce import Plan, reduce_record
+from timesift_records.matrices.suggestions import Traces, suggest
 from timesift_records.reading.columns import SensorsLike
 from timesift_records.reading.rules import RuleOptions, Rules
 from timesift_records.reading.shapes import Asked
@@ -39,26 +41,46 @@ class RecordCheck(Printed):
     Attributes:
         coverage: [unit, bin] share of each bin that has readings, for the unit's worst sensor.
         source: How the readings were read.
+        readings: The readings themselves with what was flagged, for `ts.plot`.
+        suggested: The exclusions that were given, and those that are proposed.
     """
 
     found: tuple[Problem, ...]
     coverage: pd.DataFrame
     source: Source
-    gaps: str = "refuse"
-
-    @property
-    def _blocking(self) -> list[str]:
-        return list(REMEDIES) if self.gaps == "refuse" else list(ALWAYS_BLOCKING)
+    readings: Traces
+    suggested: tuple[Exclusion, ...]
+    blocks: tuple[bool, ...]
 
     @property
     def problems(self) -> pd.DataFrame:
         """A row per problem; `blocking` marks those that stop a run under the given rules."""
-        table = problem_table(self.found)
-        return table.assign(blocking=table["problem"].isin(self._blocking))
+        return problem_table(self.found).assign(blocking=np.array(self.blocks, bool))
 
     @property
     def ok(self) -> bool:
-        return not any(each.problem in self._blocking for each in self.found)
+        return not any(self.blocks)
+
+    @property
+    def has_gaps(self) -> bool:
+        """Whether some logger lacks readings inside the proposed period."""
+        first, last = self.period or ("", "~")
+        days = self.coverage.columns.str[: len("2021-07-16")]
+        inside = self.coverage.loc[:, (days >= first) & (days <= last)]
+        return bool((inside < _WHOLE).any(axis=None)) or "no logger" in set(
+            self.problems["problem"]
+        )
+
+    @property
+    def period(self) -> tuple[str, str] | None:
+        """The days on which the loggers were in the field together; None if that is all of them."""
+        dates = self.readings.period
+        return (dates.first, dates.last) if dates else None
+
+    @property
+    def exclusions(self) -> pd.DataFrame:
+        """The `suggested` ones, as a table for `exclude`."""
+        return exclusion_table(self.suggested)
 
     def describe(self) -> str:
         units = len(self.coverage)
@@ -69,7 +91,12 @@ class RecordCheck(Printed):
         ]
         if self.found:
             lines.append(describe_problems(self.found, remedies=not self.ok, most=50))
-        return "\n".join([*lines, *self._picture()])
+        lines += self._picture()
+        if self.period:
+            lines.append(
+                f"The loggers were in the field together for period={','.join(self.period)!r}"
+            )
+        return "\n".join(lines)
 
     def _picture(self) -> list[str]:
         units, bins = self.coverage.shape
@@ -108,7 +135,8 @@ def check_records(
         rules: How the record is read, as described on `Rules`.
 
     Returns:
-        The problems, whether any would stop a run, and each unit's coverage over time.
+        The problems, whether any would stop a run, each unit's coverage over time, and the period
+        and the exclusions that are proposed.
 
     Examples:
         >>> days = pd.date_range("2021-01-04", periods=5)
@@ -119,17 +147,32 @@ def check_records(
     reading = Rules.of(rules, id)
     wanted = None
     if targets is not None:
-        wanted = set(as_ids(column(read_table(targets, reading.encoding), id or "id")))
-    record = read_record(data, Asked(id, time, value, wanted), reading)
+        table = read_table(targets, reading.encoding)
+        ids = as_ids(column(table, id or "id"))
+        wanted = set(ids)
+        reading = reading.with_values_of(table, ids)
+    record = read_record(data, Asked(id, time, value, wanted), reading, to_show=True)
     asked = Grain(grain or _grain_for(float(np.nanmedian(record.intervals))))
     rows = Rows.per_unit(record.units)
-    (binned,) = reduce_record(record, rows, [Plan(asked.label, asked.layout(record, rows), ())])
+    plan = Plan(asked.label, asked.layout(record, rows), [()] * len(record.sensors))
+    (binned,) = reduce_record(record, rows, [plan])
+    if plan.layout.stubs is not None:
+        binned = binned.take_bins(np.flatnonzero(~plan.layout.stubs))
     gaps = gap_problems([binned], record, rows)
     coverage = pd.DataFrame(
         binned.coverage.min(axis=0), list(record.units), list(binned.matrix.bins)
     )
+    hints = suggest(record)
+    found = record.with_files([*record.problems, *gaps, *hints.problems])
+    rule_of = dict(zip(record.sensors, record.gap_rules))
+    blocks = (
+        each.problem in ALWAYS_BLOCKING
+        or (each.problem in REMEDIES and rule_of.get(each.channel, reading.gaps) == "refuse")
+        for each in found
+    )
+    suggested = (*reading.exclude, *hints.exclusions)
     return RecordCheck(
-        tuple(record.with_files([*record.problems, *gaps])), coverage, record.source, reading.gaps
+        tuple(found), coverage, record.source, hints.traces, suggested, tuple(blocks)
     )
 
 

@@ -60,6 +60,5 @@ def _closes_a_leap_year(label: str) -> bool:
 
 
 def read_share(binned: Binned) -> Array:
-    """Each row's covered share of its whole span, for its worst sensor."""
-    days = binned.matrix.bin_days
-    return np.asarray(np.average(binned.coverage, axis=2, weights=days).min(axis=0))
+    """[sensor, row] covered share of the whole span."""
+    return np.asarray(np.average(binned.coverage, axis=2, weights=binned.matrix.bin_days))

@@ -9,7 +9,7 @@ from timesift_records.calendars.grains import GrainLike
 from timesift_records.calendars.layout import Rows
 from timesift_records.calendars.representations import AUTO, RecurringLike, labelled
 from timesift_records.calendars.sift import grains, lookback
-from timesift_records.calendars.statistics import StatsLike
+from timesift_records.calendars.statistics import SensorStatsLike
 from timesift_records.cleaning.assembling import read_record
 from timesift_records.cleaning.problems import Problem, describe_problems
 from timesift_records.files.tables import RecordLike, TableLike, read_table
@@ -29,7 +29,7 @@ def grain_matrix(
     time: TimeLike | None = ...,
     value: SensorsLike | None = ...,
     grain: Literal["day"] = ...,
-    stats: StatsLike = ...,
+    stats: SensorStatsLike = ...,
     year_start: str = ...,
     partial: str = ...,
     recurring: RecurringLike = ...,
@@ -42,7 +42,7 @@ def grain_matrix(
     time: TimeLike | None = ...,
     value: SensorsLike | None = ...,
     grain: list[str] | list[GrainLike] | tuple[GrainLike, ...] | Literal["auto"] = ...,
-    stats: StatsLike = ...,
+    stats: SensorStatsLike = ...,
     year_start: str = ...,
     partial: str = ...,
     recurring: RecurringLike = ...,
@@ -55,7 +55,7 @@ def grain_matrix(
     time: TimeLike | None = ...,
     value: SensorsLike | None = ...,
     grain: GrainLike = ...,
-    stats: StatsLike = ...,
+    stats: SensorStatsLike = ...,
     year_start: str = ...,
     partial: str = ...,
     recurring: RecurringLike = ...,
@@ -67,7 +67,7 @@ def grain_matrix(
     time: TimeLike | None = None,
     value: SensorsLike | None = None,
     grain: GrainLike | Sequence[GrainLike] = "day",
-    stats: StatsLike = ("mean",),
+    stats: SensorStatsLike = ("mean",),
     year_start: str = "01-01",
     partial: str = "keep",
     recurring: RecurringLike = False,
@@ -83,9 +83,11 @@ def grain_matrix(
         value: The sensor columns; every numeric one by default.
         grain: "native", "halfday", "day", "week", "month", "season", "year", a length such as
             "10 days", or a function from local times to the starts of their bins.
-        stats: The statistics of each bin, one channel each per sensor.
+        stats: The statistics of each bin, one channel each per sensor; or a mapping that gives
+            sensors their own, as in {"rain": "sum"}.
         year_start: The month and day that seasons and years count from.
-        partial: "drop" removes a first or last bin that reaches outside the record.
+        partial: "drop" removes a first or last bin that reaches outside the record, and
+            "auto" only one that is a mere stub.
         recurring: Name bins by their place in the year, so that different years line up. A pair
             such as ("11-01", "04-30") reads only that part of the year.
         rules: `tz`, `gaps`, `units` and the others that are described on `Rules`.
@@ -118,7 +120,7 @@ def lookback_matrix(
     span: DurationLike,
     lag: DurationLike = "0 days",
     bins: int = 1,
-    stats: StatsLike = "mean",
+    stats: SensorStatsLike = "mean",
     **rules: Unpack[RuleOptions],
 ) -> TimesiftMatrix:
     """Bin the `span` that ends `lag` before each target's time into `bins` equal parts.

@@ -25,7 +25,7 @@ from timesift_records.files.dates import as_times
 from timesift_records.files.tables import RecordLike, TableLike, read_table
 from timesift_records.files.zones import are_bare_dates, from_clock, to_instants
 from timesift_records.matrices.build import Period, build, expand
-from timesift_records.matrices.conversions import as_trained
+from timesift_records.matrices.rescaling import as_trained
 from timesift_records.reading.columns import ONE_SERIES, SensorsLike
 from timesift_records.reading.rules import Rules
 from timesift_records.reading.shapes import Asked
@@ -45,6 +45,7 @@ class Recipe:
         by_id: Whether ids name the targets; if they repeat in training, the index always does.
         repairs: Everything that was repaired, left out or noted in the training record.
         source: How that was read; None without one, and in runs that were stored without this.
+        least_coverage: Of any bin that is read, within the record and after any filling.
     """
 
     id: str | None
@@ -58,6 +59,7 @@ class Recipe:
     periods: dict[str, list[Period]] = attrs.Factory(dict)
     repairs: tuple[Problem, ...] = ()
     source: Source | None = None
+    least_coverage: float | None = None
 
     @classmethod
     def of(
@@ -136,6 +138,7 @@ class Recipe:
             periods=built.periods,
             repairs=built.repairs,
             source=record.source,
+            least_coverage=built.least_coverage,
         )
         offered = {
             key: [name for name in named if named[name] in own] for key, own in asked.items()
@@ -150,10 +153,9 @@ class Recipe:
         changes: Mapping[str, Any],
     ) -> tuple["pd.Index[Any]", "pd.Index[Any]", Matrices]:
         """For new tables: all targets' names, those of the matrices' rows, and the matrices."""
-        own = attrs.asdict(self.rules, recurse=False)
-        rules = Rules.of(
-            {**own, **changes, "units": {**own["units"], **(changes.get("units") or {})}}, self.id
-        )
+        # Dated targets say what they read, and may well lie in another year.
+        own = attrs.evolve(self.rules, period=None) if self.target_time else self.rules
+        rules = own.changed(changes, self.id)
         table = read_table(targets, rules.encoding)
         if not self.representations:
             matrices = self._without_record(table)
@@ -173,7 +175,9 @@ class Recipe:
         declares_units: bool,
     ) -> Matrices:
         asked = {name: self.representations[name] for name in grains}
-        record, rows = self._read(targets, series, self.sensors, rules, list(asked.values()))
+        record, rows = self._read(
+            targets, series, self.sensors, rules, list(asked.values()), strict=False
+        )
         if len(record.sensors) != len(self.sensors):
             raise TimesiftError(
                 f"The run reads one sensor. Give only that one, not {record.sensors}."
@@ -202,6 +206,7 @@ class Recipe:
         rules: Rules,
         asked: Sequence[Representation],
         outcomes: Collection[str] = (),
+        strict: bool = True,
     ) -> tuple[Record, Rows]:
         """The record, and a row for each target that has a logger, in the targets' order."""
         if self.id is None and self.target_time is None:
@@ -214,9 +219,8 @@ class Recipe:
         if self.target_time is not None:
             times = as_times(column(targets, self.target_time), rules.date_order)
         dated = all(part.dated for each in asked for part in parts_of(each))
-        record = read_record(
-            series, Asked(self.id, self.time, value, set(ids), outcomes), rules, dated
-        )
+        wanted = Asked(self.id, self.time, value, set(ids), outcomes, strict)
+        record = read_record(series, wanted, rules.with_values_of(targets, ids), dated)
         at = None
         if times is not None:
             zone = record.naive_zone if times.tz is None else None

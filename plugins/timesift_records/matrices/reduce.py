@@ -1,6 +1,7 @@
 """Runs the statistics over a record's bins, and measures how well each bin is covered."""
 
 from collections.abc import Sequence
+from itertools import chain
 
 import attrs
 import numpy as np
@@ -13,9 +14,9 @@ from timesift_records.calendars.statistics import channel_names
 from timesift_records.cleaning.record import Record
 from timesift_records.cleaning.twins import first_twins
 from timesift_records.files.faults import is_machine_fault
-from timesift_records.files.units import Conversion
+from timesift_records.files.units import Rescaling
 from timesift_records.files.zones import DAY, to_clock
-from timesift_records.matrices.conversions import converted, for_thresholds
+from timesift_records.matrices.rescaling import converted, for_thresholds
 from timesift_records.matrices.series_bins import Days, SeriesBins
 
 _BINS_AT_ONCE = 2_000_000
@@ -23,11 +24,11 @@ _BINS_AT_ONCE = 2_000_000
 
 @attrs.frozen(eq=False)
 class Plan:
-    """A matrix to make: its name, its bins and its statistics."""
+    """A matrix to make: its name, its bins and each sensor's statistics."""
 
     name: str
     layout: Layout
-    stats: tuple[Statistic, ...]
+    stats: Sequence[Sequence[Statistic]]
 
 
 @attrs.frozen(eq=False)
@@ -47,9 +48,9 @@ def reduce_record(record: Record, rows: Rows, plans: Sequence[Plan]) -> list[Bin
     twins = first_twins(record)
     results = [_allocate(record, rows, plan, twins) for plan in plans]
     midnights = day_edges(record)
-    stats = [stat for plan in plans for stat in plan.stats]
     changes = [
-        {id(stat): for_thresholds(record, name, stat) for stat in stats} for name in record.sensors
+        {id(stat): for_thresholds(record, name, stat) for plan in plans for stat in plan.stats[at]}
+        for at, name in enumerate(record.sensors)
     ]
     for piece in record.pieces:
         local = np.full(len(record.units), -1)
@@ -58,15 +59,15 @@ def reduce_record(record: Record, rows: Rows, plans: Sequence[Plan]) -> list[Bin
         for sensor, series in enumerate(piece.series):
             days = {
                 by: Days(converted(series, by, record.scratch), midnights)
-                for by in {Conversion(), *changes[sensor].values()}
+                for by in {Rescaling(), *changes[sensor].values()}
             }
             for plan, result in zip(plans, results):
-                by_stat = [days[changes[sensor][id(stat)]] for stat in plan.stats]
+                by_stat = [days[changes[sensor][id(stat)]] for stat in plan.stats[sensor]]
                 batch = max(1, _BINS_AT_ONCE // len(plan.layout.labels))
                 for first in range(0, len(inside), batch):
                     some = inside[first : first + batch]
                     _reduce_rows(
-                        days[Conversion()],
+                        days[Rescaling()],
                         by_stat,
                         local[rows.unit[some]],
                         some,
@@ -79,7 +80,7 @@ def reduce_record(record: Record, rows: Rows, plans: Sequence[Plan]) -> list[Bin
 
 def _allocate(record: Record, rows: Rows, plan: Plan, twins: Array | None) -> Binned:
     layout = plan.layout
-    for stat in plan.stats:
+    for stat in chain(*plan.stats):
         if stat.finest == "day" and not layout.whole_days:
             raise TimesiftError(
                 f"Statistic {label_of(stat)!r} reads whole days, and the bins of {plan.name!r} do "
@@ -106,7 +107,7 @@ def _allocate(record: Record, rows: Rows, plan: Plan, twins: Array | None) -> Bi
         twins=None if twins is None else np.array(record.units)[twins[rows.unit]],
         dates=_dates(record, rows, layout),
         bin_lags=layout.lags,
-        sensors=tuple(sensor for sensor in record.sensors for _ in plan.stats),
+        sensors=tuple(sensor for sensor, own in zip(record.sensors, plan.stats) for _ in own),
     )
     return Binned(matrix, np.zeros((len(record.sensors), *shape), np.float32))
 
@@ -139,7 +140,8 @@ def _reduce_rows(
     out.coverage[sensor, rows] = np.minimum(1, count / due)
     assert matrix.bin_n is not None
     matrix.bin_n[rows] = np.minimum(matrix.bin_n[rows], count) if sensor else count
-    for channel, (stat, own) in enumerate(zip(plan.stats, by_stat), sensor * len(plan.stats)):
+    first = sum(map(len, plan.stats[:sensor]))
+    for channel, (stat, own) in enumerate(zip(plan.stats[sensor], by_stat), first):
         read = (
             bins
             if own is days

@@ -19,6 +19,8 @@ from timesift_core.data import (
     select_columns,
 )
 from timesift_records.files.units import split_heading, unit_of
+from timesift_records.reading.rules import Rules
+from timesift_records.reading.sensor_names import SensorNames, witnesses_of_soil
 from timesift_records.reading.time_columns import part_named
 
 SensorsLike: TypeAlias = str | Sequence[str]
@@ -49,6 +51,7 @@ class Roles:
     """The columns of a long table.
 
     Attributes:
+        sensors: All that are read: the `kept` ones, and those that convert or check them.
         passed_over: Why each other column is no sensor.
         chosen: Whether the user named the sensors.
     """
@@ -58,6 +61,8 @@ class Roles:
     sensors: list[Any]
     passed_over: dict[Any, str]
     chosen: bool
+    kept: list[Any]
+    names: SensorNames
 
 
 def no_sensor_by_name(name: Hashable) -> str:
@@ -125,16 +130,38 @@ class Outline:
                 if sum(map(len, parts)) == _SAMPLE:
                     self._sampled.add(name)
 
-    def roles(self) -> Roles:
+    @property
+    def columns(self) -> list[Any]:
+        assert self._header is not None
+        return list(self._header.columns.drop([self._id, self._time], errors="ignore"))
+
+    def roles(self, rules: Rules, strict: bool) -> Roles:
         """The sensors are the named columns, or else every numeric one."""
         assert self._header is not None
+        columns = self.columns
+        names = SensorNames.of(columns, rules.derive, rules.names, strict)
+        passed_over: dict[Any, str] = {}
         # A run that was fitted on a wide table asks for a sensor that has no name.
         nameless = self._value == (UNNAMED,) and not has_column(self._header, UNNAMED)
-        if self._value is not None and not nameless:
-            sensors = sensor_columns(self._header, self._value, [self._id, self._time])
-            if leaked := [name for name in sensors if has_column(self._outcomes, name)]:
+        chosen = self._value is not None and not nameless
+        if chosen:
+            header = names.header(self._header)
+            asked = sensor_columns(header, names.finished(self._value), [self._id, self._time])
+            kept = names.columns_of(asked)
+            if leaked := [name for name in kept if has_column(self._outcomes, name)]:
                 raise TimesiftError(f"{listed(leaked)} is a response, and so can be no sensor.")
-            return Roles(self._id, self._time, sensors, {}, chosen=True)
+        else:
+            numeric, passed_over = self._numeric()
+            kept = [name for name in numeric if name not in names.superseded(columns)]
+        names.refuse_namesakes(kept)
+        sensors = [*kept, *names.helpers(kept)]
+        if rules.out_of_soil != "keep":
+            sensors += witnesses_of_soil(kept, columns)
+        unique = list(dict.fromkeys(sensors))
+        return Roles(self._id, self._time, unique, passed_over, chosen, kept, names)
+
+    def _numeric(self) -> tuple[list[Any], dict[Any, str]]:
+        """The columns that look like sensors, and why each other does not."""
         samples = {
             name: pd.concat(parts)
             for name, parts in self._samples.items()
@@ -149,8 +176,7 @@ class Outline:
                 "The readings have no numeric column besides the id and the time that looks like a "
                 f"sensor, among {listed(reasons)}. Name the sensors as `value`, or `x` in a run."
             )
-        passed_over = {name: reason for name, reason in reasons.items() if name not in sensors}
-        return Roles(self._id, self._time, sensors, passed_over, chosen=False)
+        return sensors, {name: why for name, why in reasons.items() if name not in sensors}
 
     def _why_no_sensor(self, name: Hashable, sample: Column) -> str:
         numbers, bad = parse_numbers(sample)

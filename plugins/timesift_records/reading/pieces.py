@@ -23,11 +23,12 @@ from timesift_core.data import (
 )
 from timesift_records.files.dates import as_times, telling_times
 from timesift_records.files.tables import RecordLike
-from timesift_records.reading.batches import batches_of, joined
+from timesift_records.reading.batches import batches_of, joined, placed
 from timesift_records.reading.columns import Outline, Roles
 from timesift_records.reading.decimal_marks import DecimalMarks, with_points
 from timesift_records.reading.rules import Rules
 from timesift_records.reading.scratch import InMemory, OnDisk, Scratch
+from timesift_records.reading.sensor_names import find_sensor
 from timesift_records.reading.shapes import (
     Asked,
     Shape,
@@ -77,6 +78,7 @@ class Pieces:
         spare_clock: For the others, whose faults must stop nothing.
         rules: The user's, with the clock that the files name.
         file_of: The export of each logger.
+        columns: All that could be sensors, read or not.
     """
 
     tables: Iterator[pd.DataFrame]
@@ -88,6 +90,7 @@ class Pieces:
     source: Source
     stamps: Stamps
     file_of: dict[str, str]
+    columns: list[str]
 
 
 def read_pieces(data: RecordLike, asked: Asked, rules: Rules) -> Pieces:
@@ -109,6 +112,8 @@ def read_pieces(data: RecordLike, asked: Asked, rules: Rules) -> Pieces:
         time_name, value = "time", None
     else:
         batches = shape.with_ids(batches, asked)
+    if rules.stays and not exports and shape.kind != "one series":
+        batches = placed(batches, id_name, time_name, rules)
     if names := rules.sensors_in:
         batches = _noting_units(batches, stated, id_name, names)
         batches = (by_sensor(batch, id_name, time_name, names, asked.value) for batch in batches)
@@ -124,7 +129,7 @@ def read_pieces(data: RecordLike, asked: Asked, rules: Rules) -> Pieces:
             dealer.put(0, batch)
         else:
             dealer.deal(batch, id_name, time_name)
-    roles = outline.roles()
+    roles = outline.roles(rules, asked.strict)
     if shape.kind == "wide":
         stated.pool_units(roles.sensors[0], loggers)
     elif len(roles.sensors) == 1:
@@ -137,7 +142,7 @@ def read_pieces(data: RecordLike, asked: Asked, rules: Rules) -> Pieces:
         header_row=stated.header_row,
         id=str(id_name) if shape.kind == "long" else None,
         time=() if exports else tuple(map(str, shape.time.names)),
-        units=stated.units_of(roles.sensors, rules),
+        units=stated.units_of(roles.sensors, _with_raw_units(rules, roles, asked.strict)),
         in_files=stated.in_files(roles.sensors),
         passed_over={str(name): why for name, why in (no_loggers | roles.passed_over).items()},
     )
@@ -145,8 +150,26 @@ def read_pieces(data: RecordLike, asked: Asked, rules: Rules) -> Pieces:
     source = attrs.evolve(source, unknown_clock=stated.unknown_clock)
     clocks = dealer.clock, dealer.spare_clock
     return Pieces(
-        dealer.tables(roles), roles, *clocks, scratch, rules, source, stamps, stated.file_of
+        dealer.tables(roles),
+        roles,
+        *clocks,
+        scratch,
+        rules,
+        source,
+        stamps,
+        stated.file_of,
+        outline.columns,
     )
+
+
+def _with_raw_units(rules: Rules, roles: Roles, strict: bool) -> Rules:
+    """`units` may go by plain names. A run's own may name a sensor that is now given finished."""
+    units = dict(zip(map(str, roles.names.columns_of(rules.units)), rules.units.values()))
+    if not strict:
+        gone = (name for name in units if find_sensor(name, roles.sensors) is None)
+        finished = [name for name in gone if rules.final_name(name) != name]
+        units = {name: unit for name, unit in units.items() if name not in finished}
+    return attrs.evolve(rules, units=units)
 
 
 def _drained(firsts: list[pd.DataFrame], rest: Iterator[pd.DataFrame]) -> Iterator[pd.DataFrame]:

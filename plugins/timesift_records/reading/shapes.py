@@ -54,6 +54,8 @@ class Asked:
     Attributes:
         wanted: The ids that targets read; None for all.
         outcomes: Columns that may never be sensors.
+        strict: Whether every plot and sensor that the rules name must be there. A record to
+            predict from may hold fewer.
     """
 
     id: str | None = None
@@ -61,6 +63,7 @@ class Asked:
     value: SensorsLike | None = None
     wanted: Collection[str] | None = None
     outcomes: Collection[str] = ()
+    strict: bool = True
 
 
 @attrs.frozen

@@ -23,6 +23,8 @@ class Source:
             do, and else "start".
         passed_over: Why each other column is no sensor.
         codes: The values that were taken as missing.
+        origins: What each converted or renamed sensor was made from.
+        limits: In words, what the user left out.
         typical: Each sensor's median, by which a record in another unit gives itself away.
     """
 
@@ -42,6 +44,8 @@ class Source:
     passed_over: dict[str, str] = attrs.Factory(dict)
     codes: tuple[float, ...] = ()
     typical: dict[str, float] = attrs.Factory(dict)
+    origins: dict[str, str] = attrs.Factory(dict)
+    limits: tuple[str, ...] = ()
 
     def __str__(self) -> str:
         shapes = {
@@ -66,6 +70,10 @@ class Source:
             f"  time: {time}{self.clock}{bins}{stamps}",
             f"  {counted(len(sensors), 'sensor')}: {listed(sensors, 12)}",
         ]
+        if self.origins:
+            lines.append(f"  made: {'; '.join(f'{a} is {b}' for a, b in self.origins.items())}")
+        if self.limits:
+            lines.append(f"  kept to: {'; '.join(self.limits)}")
         for reason in dict.fromkeys(self.passed_over.values()):
             names = (name for name, own in self.passed_over.items() if own == reason)
             lines.append(f"  not read, as {reason}: {listed(names)}")

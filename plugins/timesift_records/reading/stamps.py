@@ -44,6 +44,9 @@ class Stamps:
             )
         return bool(ends)
 
+    def may_close(self, sensor: str) -> bool:
+        return self.usual or any(each.get(sensor.casefold()) for each in self.stated.values())
+
     def _origins_in_any(self, sensor: str) -> list[tuple[str, bool]]:
         """Itself in each logger that had it, and the sensors of those that have lost a column."""
         origins: list[tuple[str, bool]] = []

@@ -24,6 +24,22 @@ def items(given: str | list[str] | None) -> list[str]:
     return [entry for entry in entries if entry]
 
 
+def by_sensor(given: list[str]) -> dict[str, list[str]]:
+    """The entries of each `SENSOR=A,B`; those for no sensor are under "*"."""
+    found: dict[str, list[str]] = {}
+    for text in given:
+        sensor = "*"
+        for entry in items(text):
+            # After a colon, `key=` is a plugin's setting.
+            head, colon, settings = entry.partition(":")
+            *earlier, last = head.split(",")
+            for part in [*earlier, last + colon + settings]:
+                if named := re.fullmatch(r"([^:=]+)=(.*)", part):
+                    sensor, part = named[1].strip(), named[2]
+                found.setdefault(sensor, []).append(part.strip())
+    return found
+
+
 def time_columns(given: str | None) -> str | list[str] | None:
     """A heading such as "Date Time, GMT+01:00" has a space after its comma, and stays whole."""
     names = re.split(r",(?! )", given) if given else []

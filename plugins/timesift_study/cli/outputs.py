@@ -1,7 +1,7 @@
 """Where a command writes: never over a file that it reads, and whole or not at all."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -9,7 +9,7 @@ import attrs
 
 from timesift_core.data import TimesiftError
 from timesift_core.storage import check_folder, replacing
-from timesift_records.api import OUTPUT_LIST, files_in, mark_as_output
+from timesift_records.api import OUTPUT_LIST, files_in, mark_as_output, outputs_in
 
 
 @attrs.frozen
@@ -71,6 +71,26 @@ class Outputs:
         with ExitStack() as stack:
             yield {name: stack.enter_context(replacing(self.folder / name)) for name in self.names}
             self._mark()
+
+    @classmethod
+    def fill_folder(cls, folder: Path, files: Mapping[str, bytes]) -> None:
+        """Write the files, and remove those of an earlier command that they do not replace."""
+        outputs = cls(folder, list(files))
+        outputs._check_writable()
+        earlier = outputs_in(folder)
+        with outputs.writing() as paths:
+            for name, content in files.items():
+                paths[name].write_bytes(content)
+        for path in folder.glob("*.svg"):
+            if path.name in earlier and path.name not in files:
+                path.unlink()
+
+    def check_written_by_us(self, name: str) -> None:
+        """Refuse to replace a file of a kind that users also write themselves."""
+        if (self.folder / name).exists() and name not in outputs_in(self.folder):
+            raise TimesiftError(
+                f"The output would replace your {str(self.folder / name)!r}. Change --out."
+            )
 
     def _mark(self) -> None:
         try:

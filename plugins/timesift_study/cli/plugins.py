@@ -35,6 +35,8 @@ def check_pack(pack: Annotated[str, Argument(help="An installed pack's name.")])
         name = case.label if case.plugin is None else case.plugin.name
         print(printable(f"{outcome:8} {name} {case.check.__name__}  {why}".rstrip()))
     print(", ".join(f"{count} {outcome}" for outcome, count in counts.items()))
+    if not any(counts.values()):
+        raise ts.TimesiftError(f"The pack {pack!r} offers no plugin that has checks.")
     if counts["failed"]:
         raise typer.Exit(1)
 

@@ -10,7 +10,7 @@ from timesift_core.data import as_ids, column
 from timesift_core.registry import files_named_by
 from timesift_study.cli import options
 from timesift_study.cli.outputs import Outputs
-from timesift_study.cli.rules import with_rules
+from timesift_study.cli.rules import files_among, with_rules
 
 
 @with_rules
@@ -27,7 +27,7 @@ def predict(
     if run.is_dir():
         run = run / "run.timesift"
     outputs = Outputs(out.parent, [out.name])
-    outputs.check(series, run, targets, rules.get("plots"))
+    outputs.check(series, run, targets, *files_among(rules).values())
     saved = ts.load(run)
     if not isinstance(saved, ts.Run):
         raise ts.TimesiftError(f"{str(run)!r} holds no run, and so no recipe for reading tables.")
@@ -35,7 +35,7 @@ def predict(
     plugins = [*learners, *saved.recipe.statistics, saved.ladder.design.head, saved.ladder.scorer]
     outputs.check_spares(*files_named_by(*plugins))
 
-    table = ts.read_table(targets, rules.get("encoding", saved.recipe.rules.encoding))
+    table = saved.target_table(targets, rules.get("encoding"))
     predicted = saved.predict(table, series, candidate, type, **rules)
     for key in (saved.recipe.target_time, saved.recipe.id):
         if key:

@@ -6,7 +6,7 @@ import timesift_core as ts
 from timesift_core.contracts import FoldsLike, settings_of
 from timesift_core.registry import as_fold_scheme, parse_plugin
 
-_USUAL_FOLDS = 5
+USUAL_FOLDS = 5
 
 
 def resampling_of(
@@ -20,7 +20,7 @@ def resampling_of(
     if named is None:
         if grouped and not coords:
             settings["strata"] = 1  # the deal of grouped_cv
-        return _spelt("spatial_cv" if coords else "cv", {"v": _USUAL_FOLDS, **settings})
+        return _spelt("spatial_cv" if coords else "cv", {"v": USUAL_FOLDS, **settings})
     if Path(named).is_file() or Path(named).suffix.lower() in (".csv", ".tsv", ".txt"):
         if settings:
             raise ts.TimesiftError("A fold map sets the folds. Drop --folds and --buffer.")

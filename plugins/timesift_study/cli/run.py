@@ -7,16 +7,20 @@ from typer import Option
 
 import timesift_core as ts
 from timesift_core.contracts import LearnerLike
-from timesift_core.data import has_column
+from timesift_core.data import has_column, warn
+from timesift_core.engine import stages_of
 from timesift_core.registry import files_named_by
+from timesift_core.storage import check_folder
 from timesift_records.api import SiftLike
-from timesift_study.cli import options
+from timesift_study.cli import options, study_file
 from timesift_study.cli.cluster import on_cluster
-from timesift_study.cli.options import items
-from timesift_study.cli.resampling import resampling_of
+from timesift_study.cli.options import by_sensor, items
+from timesift_study.cli.resampling import USUAL_FOLDS, resampling_of
 from timesift_study.cli.results import deliver, result_files
-from timesift_study.cli.rules import with_rules
-from timesift_study.run.defaults import DefaultLearners
+from timesift_study.cli.rules import files_among, with_rules
+from timesift_study.run.defaults import LEARNERS, DefaultLearners
+
+_RULES_WITH_DEFAULTS = ("min_coverage", "duplicates", "encoding", "extremes", "out_of_soil")
 
 
 @with_rules
@@ -24,8 +28,15 @@ def run(
     targets: options.Targets,
     series: options.Series,
     rules: dict[str, Any],
-    y: Annotated[list[str], Option(help="Response columns, by name or as 'sp_*'.")],
+    typed: dict[str, Any],
     out: Annotated[Path, Option(help="The folder for the results.")],
+    y: Annotated[list[str] | None, Option(help="Response columns, by name or as 'sp_*'.")] = None,
+    species: Annotated[
+        str | None, Option(help="A long table's column of species; --y is then its values.")
+    ] = None,
+    min_presences: Annotated[
+        int | None, Option(help="Leave out the species that have fewer.")
+    ] = None,
     id: Annotated[
         str | None,
         Option(help="The column that links targets to readings, or none. [default: id, if any]"),
@@ -43,7 +54,10 @@ def run(
         str | None, Option(help="How long before each target the lookbacks end.")
     ] = None,
     target_time: Annotated[str | None, Option(help="The column that dates each target.")] = None,
-    stats: Annotated[str, Option(help="The statistics of each bin.")] = "mean",
+    stats: Annotated[
+        list[str] | None,
+        Option(help="The statistics of each bin; or SENSOR=A,B, repeatable. [default: mean]"),
+    ] = None,
     year_start: Annotated[str, Option(help="Where seasons and years begin, as MM-DD.")] = "01-01",
     learner: Annotated[
         list[str] | None,
@@ -93,33 +107,39 @@ def run(
         str | None, Option(help="A Dask scheduler's address, to fit there.")
     ] = None,
     jobs: options.Jobs = None,
+    study: study_file.Study = None,
 ) -> None:
     """Compare grains on a table of targets and their readings."""
     if swap and not permutations:
         raise ts.TimesiftError("--swap needs --permutations.")
     learners = _learners(items(learner), items(transform))
     cache = None if no_cache else cache or out / "cache"
-    outputs = result_files(out)
-    named_files = files_named_by(
-        items(learner),
-        items(transform),
-        items(stats),
-        response,
-        metric,
-        resampling,
-        choose,
-        ensemble,
-    )
-    outputs.check(series, targets, rules.get("plots"), *named_files)
+    outputs = result_files(out, study_file.NAME)
+    statistics = by_sensor(stats or ["mean"])
+    is_file = resampling is not None and Path(resampling).is_file()
+    inputs = {"targets": targets, "series": series, **files_among(rules)}
+    inputs["resampling"] = Path(str(resampling)) if is_file else None
+    plugins = [items(learner), items(transform), statistics, rules.get("derive"), response, metric]
+    inputs |= {str(path): path for path in files_named_by(*plugins, choose, ensemble)}
+    outputs.check(series, study, *(path for name, path in inputs.items() if name != "series"))
+    outputs.check_spares(*files_named_by(resampling))
+    outputs.check_written_by_us(study_file.NAME)
+    check_folder(out / "figures")
+    sums = study_file.checksums(inputs)
+    if changes := study and study_file.changed_inputs(study, sums, inputs):
+        warn(changes)
     if cache:
         outputs.check_cache(cache)
     scheme = resampling_of(resampling, folds, bool(group), bool(coords), buffer)
-    sift = _sift(items(grains), items(lookbacks), items(stats), year_start, recurring, lag)
+    own_stats = statistics["*"] if list(statistics) == ["*"] else statistics
+    sift = _sift(items(grains), items(lookbacks), own_stats, year_start, recurring, lag)
     with on_cluster(scheduler):
         result = ts.timesift(
             targets,
             series,
-            y=items(y),
+            y=items(y) or None,
+            species=species,
+            min_presences=min_presences,
             id=_id_column(id, targets, rules.get("encoding")),
             time=options.time_columns(time),
             x=items(value) or None,
@@ -150,7 +170,33 @@ def run(
             test = ts.permutation_test(
                 result, permutations, seed, n_jobs=jobs, cache=cache, swap=swap
             )
-    deliver(result, outputs, test)
+    if study:
+        study_file.warn_of_other_versions(study, result.settings.versions)
+    settled = {**_defaults_taken(result, typed), "resampling": inputs["resampling"] or resampling}
+    text = study_file.study_text(typed | settled, out, sums, result.settings.versions)
+    deliver(result, outputs, test, {study_file.NAME: text})
+    if changes:
+        warn(f"Once more: {changes}")
+
+
+def _defaults_taken(run: "ts.Run", typed: dict[str, Any]) -> dict[str, Any]:
+    """What the options that were left alone stood for, as a later release may choose otherwise."""
+    settings = run.settings
+    rules = run.recipe.rules
+    fitted = {stages_of(arm.learner)[1].name for arm in run.ladder.arms.values()}
+    taken = {
+        "learner": [name for name in LEARNERS if name.partition(":")[0] in fitted],
+        "ensemble": settings.ensemble.combiner.name if settings.ensemble else "none",
+        "id": run.recipe.id or "none",
+        "metric": run.metric,
+        "stats": ["mean"],
+        "gaps": [rules.gaps],
+        "folds": None if typed["resampling"] else USUAL_FOLDS,
+        "grains": "usual" if typed["recurring"] or not typed["lookbacks"] else None,
+        **{name: getattr(rules, name) for name in _RULES_WITH_DEFAULTS},
+    }
+    unset = {name: value for name, value in taken.items() if typed[name] in (None, [])}
+    return {**unset, "inner": str(settings.n_inner or 0)}
 
 
 def _id_column(given: str | None, targets: Path, encoding: str | None) -> str | None:
@@ -191,7 +237,7 @@ def _roles(pairs: list[str] | None) -> dict[str, list[str]]:
 def _sift(
     grains: list[str],
     lookbacks: list[str],
-    stats: list[str],
+    stats: list[str] | dict[str, list[str]],
     start: str,
     recurring: str | None,
     lag: str | None,

@@ -79,6 +79,11 @@ def occlusion(
     return trial.table()
 
 
+def shuffled(predictor: Predictor, parts: list[Part], draws: int, seed: int) -> pd.DataFrame:
+    """The table of `occlusion`, for any parts."""
+    return _Trial(predictor, parts, "permute", draws, np.random.default_rng(seed)).table()
+
+
 def _predictor(result: LadderLike, arm: str | None) -> Predictor:
     ladder = ladder_of(result)
     if isinstance(result, Run):

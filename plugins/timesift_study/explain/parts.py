@@ -14,14 +14,18 @@ _STRETCHES = 12
 
 @attrs.frozen
 class Part:
-    """A stretch of bins, or else the channel or static predictor called `name`."""
+    """A stretch of bins, or else the channel or static predictor called `name`.
+
+    If it `is_channel`, the stretch is of that channel alone.
+    """
 
     name: str
     bins: slice | None = None
+    is_channel: bool = False
 
     def channels_in(self, x: TimesiftMatrix) -> list[int]:
         """Its channels. A stretch spares those that are the same for all units, as a date is."""
-        if self.bins is None:
+        if self.bins is None or self.is_channel:
             return [at for at, name in enumerate(x.channels) if name == self.name]
         varies = np.ptp(x.values[:, self.bins], axis=0).any(axis=0)
         return [at for at in range(len(x.channels)) if varies[at]]

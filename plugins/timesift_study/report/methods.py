@@ -1,72 +1,54 @@
 """The methods of a run, written from its own settings."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from timesift_core.contracts import label_of
 from timesift_core.data import counted
 from timesift_core.procedures import shares_fits
 from timesift_core.registry import as_chooser
-from timesift_records.api import Grain, parts_of
+from timesift_study.report.record_methods import record_methods
 from timesift_study.run.held_out import held_out, spoken
 from timesift_study.run.result import Run
 
-_GAPS = {
-    "refuse": "Every bin had readings for at least {share} of its length.",
-    "fill": "Missing stretches were estimated from the other loggers at that time plus the "
-    "logger's own offset; targets and bins that still had under {share} coverage were left out.",
-    "drop": "Targets or bins with under {share} coverage were left out, whichever cost least.",
-}
 _UNITS_OF_SCORE = {
-    "pooled": "on each response's held-out predictions from all folds together, and averaged "
-    "across responses",
+    "pooled": "on each response's held-out predictions from all folds together",
     "all": "on the held-out predictions of all responses and folds together",
 }
 
 
 def methods(run: Run) -> str:
-    sentences = [_data(run), *_binning(run), *_fitting(run), _scoring(run), *_inference(run)]
+    sentences = [*_data(run), *record_methods(run), *_fitting(run), _scoring(run), *_inference(run)]
     return " ".join([*sentences, *_baseline(run)])
 
 
-def _data(run: Run) -> str:
+def _data(run: Run) -> Iterator[str]:
     y = run.ladder.design.y
+    settings = run.settings
     kind = run.response.replace("_", "-")
     responses = counted(len(y.variables), f"{kind} response")
     if y.classes:
         responses = f"one of {len(y.variables)} classes"
-    sources = [*(f"records of {name}" for name in run.recipe.sensors), *run.recipe.static]
-    return (
-        f"We predicted {responses} at {counted(len(y.units), 'target')} from {', '.join(sources)}."
-    )
-
-
-def _binning(run: Run) -> list[str]:
-    recipe = run.recipe
-    if not recipe.representations:
-        return []
-    sizes = {arm.grain: len(arm.x.bins) for arm in run.ladder.arms.values()}
-    grains = ", ".join(f"{name} ({counted(bins, 'bin')})" for name, bins in sizes.items())
-    stats = ", ".join(dict.fromkeys(map(label_of, recipe.statistics)))
-    parts = (part for each in recipe.representations.values() for part in parts_of(each))
-    notes = {_calendar(part) for part in parts if isinstance(part, Grain)}
-    if zone := recipe.rules.tz or recipe.rules.written_in:
-        notes.add(f"days followed the clock of {zone}")
-    clauses = [f"The records were summarised by {stats} at these grains: {grains}", *sorted(notes)]
-    gaps = _GAPS[recipe.rules.gaps].format(share=f"{recipe.rules.min_coverage:.0%}")
-    return [f"{'; '.join(clauses)}.", gaps]
-
-
-def _calendar(grain: Grain) -> str:
-    if isinstance(grain.recurring, tuple):
-        return f"bins were matched across years, from {' to '.join(grain.recurring)}"
-    matched = "bins were matched across years, and " if grain.recurring else ""
-    return f"{matched}years began on {grain.year_start}"
+    sensors = [f"records of {spoken(run.recipe.sensors, 12)}"] * bool(run.recipe.sensors)
+    sources = ", and from ".join([*sensors, *filter(None, [spoken(list(run.recipe.static), 12)])])
+    yield f"We predicted {responses} at {counted(len(y.units), 'target')} from {sources}."
+    if settings.long_table:
+        is_presence = settings.long_table["value"] and run.ladder.design.head.kind == "binary"
+        positive = ", and any positive value as a presence" if is_presence else ""
+        yield f"A species that a target did not list counted as absent{positive}."
+    if settings.rare:
+        yield (
+            f"We left out {counted(len(settings.rare), 'response')} with fewer than "
+            f"{settings.min_presences} presences."
+        )
 
 
 def _fitting(run: Run) -> list[str]:
     learners = {arm.label: arm.learner for arm in run.ladder.arms.values()}.values()
+    labels = spoken([label_of(each) for each in learners], most=99)
     sentences = [
-        f"We fitted {', '.join(map(label_of, learners))}, with other settings at their defaults, "
+        f"We fitted {labels}, with other settings at their defaults, "
         f"under {_cross_validation(run)}."
     ]
     balancing = [each.name for each in learners if each.weighted and each.balances]
@@ -109,12 +91,14 @@ def _cross_validation(run: Run) -> str:
 
 def _scoring(run: Run) -> str:
     if run.ladder.scope != "cell":
-        return f"Predictions were scored by {run.metric} {_UNITS_OF_SCORE[run.ladder.scope]}."
+        averaged = ", and averaged across responses" * (len(run.ladder.view.variables) > 1)
+        where = _UNITS_OF_SCORE[run.ladder.scope]
+        return f"Predictions were scored by {run.metric} {where}{averaged}."
     scorable = run.ladder.view.mask
     return (
         f"Predictions were scored by {run.metric} in each of the {scorable.sum()} scorable "
-        f"response-by-fold cells (of {scorable.size}), averaged within each response "
-        "and then across them."
+        f"response-by-fold cells (of {scorable.size}), averaged within each response"
+        f"{' and then across them' * (len(scorable) > 1)}."
     )
 
 
@@ -133,11 +117,15 @@ def _inference(run: Run) -> list[str]:
         inner = "crossed cross-validation"
     elif settings.n_inner == "shared" and shares_fits(run.ladder.design):
         inner = "cross-validation on the other folds"
+    shared = "the sampling of the targets"
+    if len(run.ladder.view.variables) > 1:
+        shared = "the error that responses share by being scored on the same targets"
+    if len(run.ladder.arms) == 1:
+        return [f"The score's 95% interval allows for {shared}{deleted}."]
     scored = "is that ensemble's" if run.headline_arm == "ensemble" else "includes that choice"
     return [
         f"Within each training set, {inner} chose {choice}. The reported score {scored}.",
-        "Its 95% interval allows for the error that responses share by being scored on the same "
-        f"targets{deleted}.",
+        f"Its 95% interval allows for {shared}{deleted}.",
     ]
 
 
@@ -147,7 +135,7 @@ def _baseline(run: Run) -> list[str]:
     known = run.known_without_record
     baseline = "each training set's prediction without predictors"
     if run.recipe.static or run.indicators:
-        baseline = f"the same learners and an elastic net, searched on {', '.join(known)} alone"
+        baseline = f"the same search, with an elastic net in it, on {spoken(known, 12)} alone"
     sentences = [
         f"The record's gain is the paired difference from {baseline}, or from chance where that "
         "did better."

@@ -1,8 +1,7 @@
 """The report: one self-contained HTML page."""
 
 import base64
-import io
-import warnings
+from collections.abc import Sequence
 from importlib import resources
 from typing import TYPE_CHECKING, Any
 
@@ -12,10 +11,9 @@ from timesift_core.contracts import Section
 from timesift_core.data import TimesiftError
 from timesift_core.storage import PathLike, write_text
 from timesift_study.explain.permutation import PermutationTest
+from timesift_study.report.figures import figures_of
 from timesift_study.report.methods import methods, seeds
-from timesift_study.report.plots import plot
 from timesift_study.report.sections import sections
-from timesift_study.report.style import off_screen
 from timesift_study.run.result import Run
 
 if TYPE_CHECKING:
@@ -41,16 +39,19 @@ def report(run: Run, path: PathLike, test: PermutationTest | None = None) -> Non
     """
     if not isinstance(run, Run):
         raise TimesiftError(f"report takes a run from ts.timesift, not {type(run).__name__}.")
-    against_chance = [Section("Against chance", test.describe(), test)] if test else []
-    page = _template().render(
+    made = list(sections(run, test))
+    write_text(path, page_of(run, made, figures_of(made)))
+
+
+def page_of(run: Run, made: Sequence[Section], figures: Sequence[bytes | None]) -> str:
+    return _template().render(
         run=run,
         headline=run.headline(),
         gain=run.gain if run.recipe.representations else None,
-        sections=[*against_chance, *sections(run)],
+        sections=zip(made, figures),
         methods=methods(run),
         seeds=seeds(run),
     )
-    write_text(path, page)
 
 
 def _template() -> "jinja2.Template":
@@ -63,16 +64,9 @@ def _template() -> "jinja2.Template":
     return environment.from_string((resources.files(__package__) / "page.html").read_text("utf-8"))
 
 
-def _picture(result: object) -> str:
-    """A plot as an image's data URL, inside which no text can act as markup."""
-    import matplotlib
-
-    image = io.BytesIO()
-    style = {"svg.fonttype": "none", "svg.hashsalt": "timesift"}
-    with matplotlib.rc_context(style), off_screen(), warnings.catch_warnings():  # type: ignore[arg-type]
-        warnings.filterwarnings("ignore", "Glyph")  # the reader's browser draws the text
-        plot(result).figure.savefig(image, format="svg", metadata={"Date": None})  # type: ignore[union-attr]
-    return f"data:image/svg+xml;base64,{base64.b64encode(image.getvalue()).decode()}"
+def _picture(svg: bytes) -> str:
+    """An image's data URL, inside which no text can act as markup."""
+    return f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}"
 
 
 def _cell(value: Any) -> str:

@@ -8,9 +8,9 @@ import pandas as pd
 from timesift_core.data import TimesiftError, check_choice
 from timesift_core.procedures import Ladder, Selection
 from timesift_core.registry import packs
-from timesift_records.api import RecordCheck
+from timesift_records.api import RecordCheck, Traces
 from timesift_study.explain.permutation import PermutationTest
-from timesift_study.report import record_plots, score_plots, table_plots
+from timesift_study.report import readings_plot, record_plots, score_plots, table_plots
 from timesift_study.run.result import Run
 
 if TYPE_CHECKING:
@@ -21,12 +21,14 @@ _Drawing: TypeAlias = Callable[[Any, "Axes | None"], "Axes"]
 _BY_TYPE: dict[type, _Drawing] = {
     Ladder: score_plots.ladder,
     RecordCheck: record_plots.coverage,
+    Traces: readings_plot.readings,
     PermutationTest: score_plots.permutation,
     Run: score_plots.run,
     Selection: score_plots.selection,
 }
 # A table is known by its columns, so that it still plots after being filtered or read back.
 _BY_COLUMNS: dict[tuple[str, ...], _Drawing] = {
+    ("predictor", "time", "variable", "weight", "direction"): record_plots.importance,
     ("part", "variable", "weight"): record_plots.occlusion,
     ("variable", "value", "prediction"): table_plots.curves,
     ("gain", "gain_lower", "gain_upper"): table_plots.gains,
@@ -39,8 +41,9 @@ def plot(result: object, ax: "Axes | None" = None, **properties: object) -> "Axe
     """Draw a result.
 
     Args:
-        result: A run, ladder, selection, record check or permutation test; a table of contrasts,
-            gains, occlusion, curves or TSS inflation; or anything that a pack can draw.
+        result: A run, ladder, selection, record check, its `readings` or a permutation test; a
+            table of contrasts, gains, importance, occlusion, curves or TSS inflation; or anything
+            that a pack can draw.
         ax: The axes to draw on; those of a new figure by default.
         properties: Set on the axes afterwards, such as `title` or `ylabel`.
 

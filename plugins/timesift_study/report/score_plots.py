@@ -82,16 +82,18 @@ def _draw_arms(ax: "Axes", ladder: Ladder) -> list[str]:
     """Draw a series per learner, and give the grains in their order along the axis."""
     grains = list(dict.fromkeys(arm.grain for arm in ladder.scores))
     learners = list(dict.fromkeys(arm.learner for arm in ladder.scores))
+    is_ranked = len(ladder.scores) > 1 and ladder.scorer.higher_is_better is not None
+    best = ladder.best() if is_ranked else None
     gap = min(0.12, 0.6 / len(learners))
     for position, learner in enumerate(learners):
         arms = [arm for arm in ladder.scores if arm.learner == learner]
         nudge = (position - (len(learners) - 1) / 2) * gap
         places = [grains.index(arm.grain) + nudge for arm in arms]
         _draw_levels(ax, ladder, arms, places, label=plain_text(learner), **series_style(position))
-        if len(arms) > 1 and ladder.scorer.higher_is_better is not None:
-            best = ladder.best(arms)
+        if best and best in arms:
             circle(ax, places[arms.index(best)], ladder.levels[best])
-    ax.set(xlabel="grain (95% intervals; the best is circled)", ylabel=_score_label(ladder))
+    circled = "; the best is circled" if best else ""
+    ax.set(xlabel=f"grain (95% intervals{circled})", ylabel=_score_label(ladder))
     return grains
 
 

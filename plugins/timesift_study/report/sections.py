@@ -1,6 +1,5 @@
 """What the report says, section by section."""
 
-import math
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
@@ -12,24 +11,23 @@ from timesift_core.contracts import Section
 from timesift_core.data import Column, counted, finite_mean, warn
 from timesift_core.procedures import grain_contrasts
 from timesift_core.registry import packs
-from timesift_study.explain.fold_models import with_fold_models
+from timesift_study.explain.importance import ALWAYS, importance
 from timesift_study.explain.inflation import implied_skill, tss_inflation
-from timesift_study.explain.occlusion import occlusion
+from timesift_study.explain.permutation import PermutationTest
 from timesift_study.run.findings import best_by_response
 from timesift_study.run.result import Run
 
-_MOST_SINGLE_BINS = 60
-_STRETCHES = 26
 _AVERAGES = {"binary": "prevalence", "class": "share"}
-_SHUFFLES = 5
 _TSS_REPLICATES = 50
 _Maker = Callable[[Run], Iterator[Section]]
 
 
-def sections(run: Run) -> Iterator[Section]:
+def sections(run: Run, test: PermutationTest | None) -> Iterator[Section]:
     """Every section that applies. One that fails is reported, and costs no other."""
+    if test:
+        yield Section("Against chance", test.describe(), test)
     own = [_ladder, _contrasts, _responses, _what_mattered]
-    return _made(run, [*own, *_of_packs(), _source, _repairs, _tss])
+    yield from _made(run, [*own, *_of_packs(), _source, _repairs, _tss])
 
 
 def findings(run: Run) -> list[str]:
@@ -77,18 +75,23 @@ def _ladder(run: Run) -> Iterator[Section]:
 
 
 def _contrasts(run: Run) -> Iterator[Section]:
+    """Those of the learner that names the grain are shown, and all go to the file."""
     sizes = run.candidates.groupby("learner", sort=False).size()
-    for learner in sizes.index[sizes > 1]:
-        contrasts = grain_contrasts(run, learner)
-        shown = contrasts.drop(columns=["learner", "reference"])
-        yield Section(
-            f"Contrasts between grains: {learner}",
-            f"Each grain against the best one, {contrasts['reference'].iloc[0]}. The intervals "
-            "hold together, and allow for the best having been picked. One that crosses zero means "
-            "that these data cannot tell the two grains apart.",
-            figure=contrasts,
-            table=shown.rename(columns={"diff": "difference", "p_value": "p"}),
-        )
+    every = [grain_contrasts(run, learner) for learner in sizes.index[sizes > 1]]
+    if not every:
+        return
+    contrasts = grain_contrasts(run)
+    learner, reference = contrasts[["learner", "reference"]].iloc[0]
+    shown = contrasts.drop(columns=["learner", "reference"])
+    yield Section(
+        f"Contrasts between grains: {learner}",
+        f"Each grain against the best one, {reference}. The intervals hold together, and allow for "
+        "the best having been picked. One that crosses zero means that these data cannot tell the "
+        "two grains apart.",
+        figure=contrasts,
+        table=shown.rename(columns={"diff": "difference", "p_value": "p"}),
+        files={"contrasts": pd.concat(every)},
+    )
 
 
 def _responses(run: Run) -> Iterator[Section]:
@@ -132,7 +135,13 @@ def _responses(run: Run) -> Iterator[Section]:
         f"of {counted(len(table), 'response')} at a false discovery rate of 5% (q under 0.05), and "
         "only those have a candidate named."
     )
-    yield Section("Each response", text, gains if len(gains) > 1 else None, table)
+    yield Section(
+        "Each response",
+        text,
+        gains if len(gains) > 1 else None,
+        table,
+        files={"responses": gains.reset_index()},
+    )
 
 
 def _ranges(lower: Column, upper: Column) -> list[str]:
@@ -140,26 +149,49 @@ def _ranges(lower: Column, upper: Column) -> list[str]:
 
 
 def _what_mattered(run: Run) -> Iterator[Section]:
-    arm = run.chosen_arm
-    ladder = with_fold_models(run, run.predictor(arm.name)).ladder
-    hold_back = partial(occlusion, ladder, arm.name, permutations=_SHUFFLES, seed=run.settings.seed)
-    bins = len(arm.x.bins)
-    if bins > 1:
-        width = math.ceil(bins / _STRETCHES) if bins > _MOST_SINGLE_BINS else 1
-        yield Section(
-            "What part of the record mattered",
-            f"The models of {arm.title} predicted their held-out targets again, with "
-            f"{counted(width, 'bin')} at a time shuffled between the targets. Purple marks the "
-            "stretches whose loss hurt the score.",
-            figure=hold_back(width=width),
-        )
-    if len(arm.x.channels) + len(arm.x.static_names) > 1:
-        weights = hold_back(over="channel").groupby("part", sort=False)["weight"].mean()
+    table = importance(run)
+    is_whole = table["time"].isin(("", ALWAYS))
+    whole, timed = table[is_whole], table[~is_whole]
+    gains = run.by_response if run.recipe.representations else None
+    clear = table["variable"].unique() if gains is None else gains.index[gains["record_matters"]]
+    if len(clear) == 0 and run.record_matters:
+        clear = table["variable"].unique()
+    text = (
+        f"The models of {run.choice} predicted their held-out targets again, with one predictor "
+        "shuffled between the targets: as a whole, and a stretch at a time. The direction is what "
+        "the prediction does as the predictor grows. Related predictors share the credit."
+    )
+    if len(clear) < table["variable"].nunique():
+        text += " A response for which the record adds nothing measurable is not shown."
+    shown = timed[timed["variable"].isin(clear)]
+    yield Section(
+        "What part of the record mattered, and in which direction",
+        text,
+        figure=None if shown.empty else shown,
+        table=_leading_parts(whole[whole["variable"].isin(clear)], shown) if len(clear) else None,
+        files={"importance": table},
+    )
+    if whole["predictor"].nunique() > 1:
+        means = whole.groupby("predictor", sort=False)["weight"].mean().sort_values(ascending=False)
         yield Section(
             "Which predictors mattered",
-            "The mean score lost when one predictor is shuffled between the held-out targets.",
-            table=weights.rename_axis("predictor").reset_index(name="score lost"),
+            "The score lost when one predictor is shuffled, as a mean over the responses.",
+            table=means.reset_index(name="score lost"),
         )
+
+
+def _leading_parts(whole: pd.DataFrame, timed: pd.DataFrame) -> pd.DataFrame:
+    """For each response, the predictor that it misses most, and that one's main stretch."""
+
+    def heaviest(table: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+        useful = table[table["weight"] > 0].sort_values("weight", ascending=False, kind="stable")
+        return useful.drop_duplicates(keys).set_index(keys)
+
+    leading = heaviest(whole, ["variable"]).set_index("predictor", append=True)
+    leading.update(heaviest(timed, ["variable", "predictor"])[["time", "direction"]])
+    order = [name for name in whole["variable"].unique() if name in leading.index]
+    table = leading.loc[order, ["time", "direction", "weight"]].reset_index()
+    return table.rename(columns={"variable": "response", "weight": "score lost"})
 
 
 def _source(run: Run) -> Iterator[Section]:
@@ -179,6 +211,8 @@ def _repairs(run: Run) -> Iterator[Section]:
         kinds = ", ".join(f"{kind} ({count})" for kind, count in counts.items())
         text = f"Noted in the record: {kinds}."
         table = repairs.drop(columns="n")
+    if rare := run.settings.rare:
+        text += f" These had under {run.settings.min_presences} presences: {', '.join(rare)}."
     if unscorable := run.unscorable:
         names = ", ".join(unscorable)
         text += f" No fold could score these responses, so they are in no figure: {names}."

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
 
+from timesift_core.data import TimesiftError
+
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
@@ -49,6 +51,18 @@ def new_axes(ax: "Axes | None" = None, height: float = 4.0, width: float = 7.0) 
         ax = _new_figure(width, height).subplots()
     ax.spines[["top", "right"]].set_visible(False)
     return ax
+
+
+def panels(ax: "Axes | None", rows: int, columns: int, height: float, width: float) -> list["Axes"]:
+    """A grid of axes in the place of the given ones. Those in a column share their x."""
+    whole = new_axes(ax, height, width)
+    place = whole.get_subplotspec()
+    if place is None:
+        raise TimesiftError("This plot has several panels. Give axes from `subplots`, or none.")
+    grid = place.subgridspec(rows, columns)
+    whole.remove()
+    made = grid.subplots(sharex="col", squeeze=False)
+    return [new_axes(each) for each in made.ravel()]
 
 
 def _new_figure(width: float, height: float) -> "Figure":

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Unpack
 
 import attrs
+import pandas as pd
 
 from timesift_core.contracts import (
     ChooserLike,
@@ -14,7 +15,13 @@ from timesift_core.contracts import (
     TrainControl,
     require_direction,
 )
-from timesift_core.data import as_list, check_number, select_columns
+from timesift_core.data import (
+    as_ids,
+    as_list,
+    check_number,
+    column,
+    select_columns,
+)
 from timesift_core.engine import (
     Engine,
     check_learners,
@@ -39,20 +46,23 @@ from timesift_records.api import (
     read_table,
 )
 from timesift_study.run.candidates import build_candidates
-from timesift_study.run.columns import ColumnsLike, choose_columns, refuse_outcomes
+from timesift_study.run.columns import ColumnsLike, refuse_outcomes, targets_of
 from timesift_study.run.defaults import COMBINER, DefaultLearners, InnerChoice, inner_search
 from timesift_study.run.fitting import fit_run
 from timesift_study.run.resampling import Resampling, rows_of
 from timesift_study.run.result import Run
 from timesift_study.run.roles import read_roles, role_columns
 from timesift_study.run.settings import Settings
+from timesift_study.run.species import without_rare
 
 
 def timesift(
     targets: TableLike,
     series: RecordLike | None = None,
     *,
-    y: ColumnsLike,
+    y: ColumnsLike | None = None,
+    species: str | None = None,
+    min_presences: int | None = None,
     id: str | None = None,
     time: TimeLike | None = None,
     x: ColumnsLike | None = None,
@@ -87,6 +97,10 @@ def timesift(
         series: The readings: a table, its file, or a folder of logger exports. None fits the
             static predictors alone.
         y: The response columns: a name, a pattern such as "sp_*", or a list.
+        species: For a table with a row per target and species, the column of their names. `y` is
+            then the column of values, or None for a list of presences. A species that is not
+            listed is absent, and repeated values are averaged.
+        min_presences: Leave out the responses that are above 0 in fewer targets.
         id: The column that links a target to its readings. Dated targets that all share one series
             need none.
         time: The readings' time column, or the columns of its parts.
@@ -141,7 +155,7 @@ def timesift(
     learners = DefaultLearners() if learners is None else learners
     if isinstance(learners, DefaultLearners):
         in_use = {"offset": offset, "weights": weights, **(roles or {})}
-        named = learners.suited(head, (role for role, column in in_use.items() if column))
+        named = learners.suited(head, (role for role, own in in_use.items() if own))
         ensemble = COMBINER if ensemble is True else ensemble
     else:
         named = named_learners(learners)
@@ -153,6 +167,8 @@ def timesift(
     chooser = as_chooser(choose)
     check_learners(named, head, scorer)
     check_number("seed", seed, 0, whole=True)
+    if min_presences is not None:
+        check_number("min_presences", min_presences, 0, whole=True)
     folds = Resampling.of(resampling, coords, group, seed)
 
     # Read the targets, and then the record.
@@ -169,15 +185,15 @@ def timesift(
     check_roles(by_role, head, scorer, named)
     others = [name for names in by_role.values() for name in names]
     coded = select_columns(table, as_list(categorical or []))
-    columns = choose_columns(
-        table,
-        y,
-        [*as_list([] if static is None else static), *coded],
-        taken=[id, target_time, *folds.columns, *others],
+    predictors = [*as_list([] if static is None else static), *coded]
+    keys = [name for name in (id, target_time) if name]
+    table, columns, long = targets_of(
+        table, y, species, predictors, keys, as_list(group or []), [*folds.columns, *others], head
     )
     refuse_outcomes(columns, [name for role in head.roles for name in by_role[role]])
     recipe = Recipe.of(table, id, time, target_time, columns.static, reading, coded)
     observed = checked_response(table[columns.responses].set_axis(recipe.index(table)), head)
+    observed, rare = without_rare(observed, min_presences)
     observed = attrs.evolve(observed, roles=read_roles(table, by_role, observed.units))
     declared = folds.declared(table, observed, by_role)
     candidates = build_candidates(
@@ -197,7 +213,15 @@ def timesift(
         candidates = candidates.reading(read, recipe.ids(table)[rows_of(observed, first)])
     candidates = candidates._replace(arms=with_roles(candidates.arms, design.y))
     engine = Engine(design.y, head, control, seed, n_jobs=n_jobs, cache=cache, verbose=verbose)
-    plugins = [head, scorer, chooser, folds.scheme, *named.values(), *candidates.recipe.statistics]
+    plugins = [
+        head,
+        scorer,
+        chooser,
+        folds.scheme,
+        *named.values(),
+        *candidates.recipe.statistics,
+        *reading.derive,
+    ]
     settings = Settings(
         resampling=folds.kind(design.maps[0]),
         n_inner=inner_search(n_inner, is_default),
@@ -208,5 +232,14 @@ def timesift(
         fold_seed=folds.seed,
         versions=versions(plugins),
         roles=by_role,
+        long_table=long,
+        min_presences=min_presences,
+        rare=tuple(rare),
     )
-    return fit_run(engine, design, candidates, scorer, settings, keep_fits)
+    run = fit_run(engine, design, candidates, scorer, settings, keep_fits)
+    if recipe.by_id:
+        return run
+    named_by = {name: as_ids(column(table, name)) for name in (long["keys"] if long else keys)}
+    return attrs.evolve(
+        run, keys=pd.DataFrame({"target": observed.units, **named_by}, observed.units)
+    )

@@ -5,6 +5,7 @@ from typing import NamedTuple, TypeAlias
 
 import pandas as pd
 
+from timesift_core.contracts import Head
 from timesift_core.data import (
     TimesiftError,
     as_list,
@@ -13,6 +14,8 @@ from timesift_core.data import (
     listed,
     select_columns,
 )
+from timesift_study.run.settings import LongTable
+from timesift_study.run.species import refuse_long_table, widened
 
 ColumnsLike: TypeAlias = str | Sequence[str]
 """A column's name, a pattern such as "sp_*", or a list of either."""
@@ -34,6 +37,44 @@ def choose_columns(
     if both := set(predictors) & set(responses):
         raise TimesiftError(f"{listed(both)} cannot be both a response and a static predictor.")
     return Columns(responses, predictors)
+
+
+def targets_of(
+    table: pd.DataFrame,
+    y: ColumnsLike | None,
+    species: str | None,
+    static: Sequence[str],
+    keys: Sequence[str],
+    groups: Sequence[str],
+    others: Sequence[str],
+    head: Head,
+) -> tuple[pd.DataFrame, Columns, LongTable | None]:
+    """The table with a row per target, its columns, and how it was made from a long one.
+
+    Args:
+        keys: The id and the time, which tell the targets of a long table apart, as `groups` do.
+        others: The columns that have another job.
+    """
+    taken = [*keys, *others]
+    if species is None:
+        if y is None:
+            raise TimesiftError("Name the responses as `y`, or a long table's column as `species`.")
+        columns = choose_columns(table, y, static, taken)
+        if len(columns.responses) == 1:
+            refuse_long_table(table, keys, [*columns.responses, *columns.static, *others])
+        return table, columns, None
+    values = [] if y is None else select_columns(table, y, [*taken, species])
+    if len(values) > 1:
+        raise TimesiftError(
+            f"With `species`, `y` is the one column of values, not {listed(values)}."
+        )
+    predictors = select_columns(table, static, [*taken, species, *values])
+    apart = [*keys, *(name for name in select_columns(table, groups) if name not in keys)] * bool(
+        keys
+    )
+    value = values[0] if values else None
+    wide, names = widened(table, species, value, apart, [*predictors, *others], head)
+    return wide, Columns(names, predictors), LongTable(species=species, value=value, keys=apart)
 
 
 def refuse_outcomes(columns: Columns, outcomes: Sequence[str]) -> None:

@@ -46,6 +46,8 @@ class Findings:
     indicators: tuple[Indicator, ...] = ()
     n_targets: int | None = None
     headline_arm: str = "selected"
+    doubts_ranks: bool = True
+    keys: pd.DataFrame | None = None
 
     @property
     def folds(self) -> Folds:
@@ -159,8 +161,12 @@ class Findings:
         if self.without_record is None:
             return None
         if self.procedure:
-            return Gain(self.procedure, self.headline_key, self.without_record)
-        return Gain(self.ladder, self.choice, self.without_record, tried=len(self.ladder.arms))
+            return Gain(
+                self.procedure, self.headline_key, self.without_record, 1, self.doubts_ranks
+            )
+        return Gain(
+            self.ladder, self.choice, self.without_record, len(self.ladder.arms), self.doubts_ranks
+        )
 
     @property
     def baseline(self) -> float | None:

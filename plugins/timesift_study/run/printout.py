@@ -95,6 +95,10 @@ def _on_every_target(run: Findings) -> list[str]:
             if weight >= _LEAST_WEIGHT_SHOWN
         )
         lines.append(f"weights on every target  {shown}")
+    if rare := run.settings.rare:
+        lines.append(
+            f"left out with under {run.settings.min_presences} presences: {listed(rare, 20)}"
+        )
     if unscorable := run.unscorable:
         lines.append(
             f"no fold can score {counted(len(unscorable), 'response')}: {listed(unscorable, 20)}"

@@ -13,6 +13,7 @@ from timesift_core.data import (
     Printed,
     TimesiftError,
     find_arm,
+    has_column,
     listed,
     warn,
 )
@@ -23,6 +24,7 @@ from timesift_study.run.novelty import novelty
 from timesift_study.run.predictor import Predictor
 from timesift_study.run.printout import printout
 from timesift_study.run.roles import for_predicting, read_roles
+from timesift_study.run.species import one_row_each
 from timesift_study.run.verdict import best_grain, verdict
 
 
@@ -43,6 +45,8 @@ class Run(Findings, Printed):
         flat: The candidates whose fits were constant in most folds.
         indicators: The groupings that had too few groups to hold out, and so became predictors.
         n_targets: How many targets were given, those that were left out included.
+        doubts_ranks: As in `Gain`. It is False in runs of stored formats up to 4.
+        keys: Each target's id and time, where ids alone do not name the targets; else None.
         choice: The candidate chosen on all targets.
         models: Each candidate, fitted on all targets.
         skipped: Why a learner was not fitted on a representation.
@@ -71,6 +75,24 @@ class Run(Findings, Printed):
             )
         name = self.choice if candidate in (None, "selected") else candidate
         return Predictor(self.ladder, [find_arm(self.ladder.arms, name)])
+
+    def target_table(self, targets: TableLike, encoding: str | None = None) -> pd.DataFrame:
+        """The table with a row per target, also where it is a long one like the run's own.
+
+        Returns:
+            The rows in the order in which `predict` gives them.
+
+        Examples:
+            >>> plots = pd.DataFrame({"height": np.arange(40.0), "fern": np.arange(40) >= 20})
+            >>> run = ts.timesift(plots, y="fern", static="height", learners="tree", n_inner=None)
+            >>> len(run.target_table(plots))
+            40
+        """
+        table = read_table(targets, encoding or self.recipe.rules.encoding)
+        long = self.settings.long_table
+        if long is None or not has_column(table, long["species"]):
+            return table
+        return one_row_each(table, [key for key in long["keys"] if has_column(table, key)])[0]
 
     def predict(
         self,
@@ -139,7 +161,7 @@ class Run(Findings, Printed):
         for kind in types:
             predictor.check(kind)
         trained = predictor.trained_on
-        table = read_table(targets, rules.get("encoding", self.recipe.rules.encoding))
+        table = self.target_table(targets, rules.get("encoding"))
         columns = for_predicting(table, self.settings.roles, predictor.roles)
         index, kept, matrices = self.recipe.rebuild(table, series, list(trained), rules)
         rows = table.iloc[index.get_indexer(kept)]

@@ -7,16 +7,16 @@ from timesift_core.contracts import Statistic, label_of, settings_of
 from timesift_core.data import TimesiftError
 from timesift_records.cleaning.record import Record
 from timesift_records.cleaning.series import Series
-from timesift_records.files.units import Conversion, conversion, unit_of
+from timesift_records.files.units import Rescaling, rescaling, unit_of
 from timesift_records.reading.scratch import Scratch
 from timesift_records.reading.source import Source
 
 _KELVIN = (200, 340)
 _CELSIUS = (-75, 65)
-_UNCHANGED = Conversion()
+_UNCHANGED = Rescaling()
 
 
-def converted(series: Series, by: Conversion, scratch: Scratch) -> Series:
+def converted(series: Series, by: Rescaling, scratch: Scratch) -> Series:
     if by == _UNCHANGED:
         return series
     return attrs.evolve(
@@ -26,7 +26,7 @@ def converted(series: Series, by: Conversion, scratch: Scratch) -> Series:
     )
 
 
-def for_thresholds(record: Record, sensor: str, stat: Statistic) -> Conversion:
+def for_thresholds(record: Record, sensor: str, stat: Statistic) -> Rescaling:
     """A sensor of another kind than the thresholds, such as rain, is left as it is."""
     if stat.unit is None or not record.rules.heeds_files:
         return _UNCHANGED
@@ -45,7 +45,7 @@ def for_thresholds(record: Record, sensor: str, stat: Statistic) -> Conversion:
                 f"units={{{sensor!r}: 'K'}}, or whichever unit it is in."
             )
         return _UNCHANGED
-    by = conversion(unit, stat.unit) or _UNCHANGED
+    by = rescaling(unit, stat.unit) or _UNCHANGED
     if by != _UNCHANGED and not is_declared and label_of(stat) != stat.name:
         raise TimesiftError(
             f"The file gives {sensor!r} in {unit}, so the thresholds of {label_of(stat)} could "
@@ -103,11 +103,11 @@ def _refuse_other_steps(
         )
 
 
-def _to_trained(new: Source, sensor: str, trained: Source, known_as: str) -> Conversion:
+def _to_trained(new: Source, sensor: str, trained: Source, known_as: str) -> Rescaling:
     unit, wanted = new.units.get(sensor), trained.units.get(known_as)
     usual = trained.typical[known_as]
     if unit and wanted:
-        by = conversion(unit, wanted)
+        by = rescaling(unit, wanted)
         if by is None and not {unit, wanted} <= {"mm", "mm/day"}:
             raise TimesiftError(
                 f"The run was fitted on {known_as!r} in {wanted}, and these readings are in "
@@ -144,11 +144,11 @@ def _is_usual(unit: str, typical: float, usual: float) -> bool:
     return unit in ("mm", "mm/day", "m/s", "%", "lux", "W/m2")
 
 
-def _to_unstated(unit: str, typical: float, usual: float, sensor: str) -> Conversion:
+def _to_unstated(unit: str, typical: float, usual: float, sensor: str) -> Rescaling:
     """To a thermometer's unstated scale: kelvin by its values, and else Celsius."""
     if _within(usual, _KELVIN):
-        return conversion(unit, "K") or _UNCHANGED
-    by = conversion(unit, "°C") or _UNCHANGED
+        return rescaling(unit, "K") or _UNCHANGED
+    by = rescaling(unit, "°C") or _UNCHANGED
     if unit == "°F" and usual > 35:
         return _UNCHANGED
     as_near = unit == "°F" and abs(typical - usual) < abs(typical * by.scale + by.shift - usual)
