@@ -158,6 +158,23 @@ SINCE_FORMAT_4 = {
     ),
 }
 SINCE_FORMAT_5 = {
+    "cleaned": lambda: ts.timesift(
+        targets().melt("unit", ["v01", "v02"], "taxon").query("value > 0"),
+        SERIES,
+        id="unit",
+        species="taxon",
+        min_presences=2,
+        learners=NET,
+        sift=ts.grains("day", "week", stats={"stem": ["mean", "max"]}),
+        resampling=ts.cv(v=3),
+        n_inner=2,
+        plots={"serial": targets()["unit"], "plot": targets()["unit"], "from": "2021-09-02"},
+        period=(None, "2021-09-17"),
+        exclude={"from": ["2021-09-08"], "to": ["2021-09-08"]},
+        derive="dendrometer:counts=reading",
+        names={"dendrometer": "stem"},
+        gaps={"stem": "drop"},
+    ),
     "defaults": lambda: run(learners=None, n_inner="auto", resampling=ts.cv(v=5), sift="3 days"),
     "shapes": lambda: run(
         y="count",

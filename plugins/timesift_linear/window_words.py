@@ -72,6 +72,8 @@ def sentence(row: Row, model: WindowModel) -> str:
         return f"No window was found for {variable}."
     span = when(row)
     where = f"mean {what(row)} {'from' if ' to ' in span else 'in the bin of'} {span}"
+    if " to " in span and "start_lag" not in row and model.bin_days > 1.5:
+        where = f"mean {what(row)} in the bins that start from {span}"
     if row["turn"]:
         verb = "peaks" if row["turn"] == "peak" else "is lowest"
         claim = f"{variable} {verb} where {where} is {short(row['optimum'])}"

@@ -27,4 +27,5 @@ def timesift_conversions() -> list[type[ts.Conversion]]:
 @ts.hookimpl
 def timesift_samples() -> dict[str, ts.Sample]:
     exports = {name: ts.Sample(files=files) for name, files in EXPORTS.items()}
-    return {**exports, "vpd": ts.Sample(readings={"temperature": range(-10, 40)})}
+    readings = {"temperature": range(-10, 40), "moisture": range(500, 3000, 50)}
+    return {**exports, **dict.fromkeys(("vpd", "vwc"), ts.Sample(readings=readings))}

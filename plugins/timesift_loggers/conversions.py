@@ -72,6 +72,10 @@ class vwc(ts.Conversion):
             raise ts.TimesiftError(f"its soil is {soil!r}. Choose from {', '.join(SOILS)}.")
         counts = readings[self.moisture]
         celsius = readings[self.temperature]
+        if counts.max() <= 100:
+            raise ts.TimesiftError(
+                f"{self.moisture!r} never passes 100, so it holds no raw counts."
+            )
         drift = _DRIFT_IN_AIR + (_DRIFT_IN_WATER - _DRIFT_IN_AIR) * np.polyval(curve, counts)
         water = np.polyval(curve, counts + (_REFERENCE_CELSIUS - celsius) * drift)
         return np.where(celsius < 0, np.nan, water.clip(0, 1))

@@ -185,3 +185,35 @@ def test_a_stub_of_a_bin_is_no_predictor():
         plots, table, y="y", id="id", x="temp", sift=ts.grain("day", partial="keep"), **options
     )
     assert len(kept.chosen_arm.x.bins) == 10
+
+
+def test_a_spike_that_closes_its_interval_is_excluded_by_its_own_stamp():
+    table = record("A").assign(temp=np.sin(np.arange(240) / 4), time=HOURS + pd.Timedelta(hours=1))
+    table.loc[60, "temp"] = 30
+    exclude = ts.check_records(table, value="temp", stamps="end").exclusions
+    assert exclude["from"].tolist() == ["2021-06-03T13:00:00Z"]
+    assert temperatures(table, stats="max", stamps="end", exclude=exclude).max() <= 1
+
+
+def test_a_month_ends_on_its_last_day_and_words_outside_it_stop_nothing():
+    table = record("A", pd.date_range("2021-05-20", "2021-07-10")).astype({"temp": str})
+    table.loc[0, "temp"] = "ERR"
+    assert_allclose(temperatures(table, period="2021-06,2021-06"), [range(1, 31)])
+
+
+def test_an_exclusion_that_takes_nothing_is_named():
+    with pytest.warns(ts.TimesiftWarning, match="no readings from 2012-06-02"):
+        temperatures(
+            record(), exclude={"plot": ["A"], "from": ["2012-06-02"], "to": ["2012-06-03"]}
+        )
+
+
+def test_a_swap_at_one_time_of_day():
+    noon = "2021-06-05 12:00"
+    plots = {
+        "serial": ["A", "B"],
+        "plot": ["P", "P"],
+        "date_in": ["", noon],
+        "date_out": [noon, ""],
+    }
+    assert_allclose(temperatures(record(), plots=plots)[0, 3:6], [4, 10.25, 16.5])

@@ -84,3 +84,13 @@ def test_a_long_table_is_not_run_as_one_response(name):
 def test_a_predictor_that_differs_within_a_plot_is_refused():
     with pytest.raises(ts.TimesiftError, match="'height' differs between the rows"):
         run_on(LONG.assign(height=np.arange(len(LONG))))
+
+
+def test_a_plots_spelling_makes_no_other_target():
+    typed = LONG.assign(plot=LONG["plot"].mask(LONG.index >= 40, LONG["plot"].str.upper() + " "))
+    assert_allclose(responses(run_on(typed)).sum(), (WIDE > 0).sum())
+
+
+def test_zeros_are_not_taken_for_a_list_of_presences():
+    with pytest.raises(ts.TimesiftError, match="'cover' may mark absences"):
+        run_on(LONG.assign(cover=LONG["cover"] // 30), y=None)

@@ -14,7 +14,6 @@ from timesift_core.data import (
     Array,
     Column,
     TimesiftError,
-    as_numbers,
     column,
     factorise_ids,
     listed,
@@ -27,9 +26,9 @@ from timesift_records.cleaning.grouping import Grouping, grouping_of
 from timesift_records.cleaning.intervals import by_their_stamps, hourly_totals
 from timesift_records.cleaning.leaving_out import (
     Sieve,
+    idle_exclusions,
     limits_of,
     refuse_unmatched,
-    wholly_excluded,
 )
 from timesift_records.cleaning.odd_loggers import slow_and_flat
 from timesift_records.cleaning.out_of_soil import spells_out_of_soil, with_spells, without_spells
@@ -38,6 +37,7 @@ from timesift_records.cleaning.record import Piece, Record
 from timesift_records.cleaning.series import Series, with_lone_weights
 from timesift_records.cleaning.stray_readings import without_strays
 from timesift_records.cleaning.tidying import Tidier
+from timesift_records.files.exclusions import Exclusion
 from timesift_records.files.tables import RecordLike
 from timesift_records.files.zones import (
     are_bare_dates,
@@ -49,6 +49,7 @@ from timesift_records.files.zones import (
 from timesift_records.reading.columns import Roles
 from timesift_records.reading.pieces import Clock, Pieces, read_pieces
 from timesift_records.reading.rules import Rules
+from timesift_records.reading.sensor_names import find_sensor
 from timesift_records.reading.shapes import Asked
 
 _MOST_LABELS = 100
@@ -88,14 +89,13 @@ def read_record(
     )
     record = attrs.evolve(record, source=source)
     passed_over = record.source.passed_over.items()
-    excluded = wholly_excluded(rules)
-    wanted = [name for name in asked.wanted or () if name not in spare]
+    wanted = [name for name in asked.wanted or () if rules.dates_of(name)]
     problems = (
         *record.in_order(record.problems),
         *(absurd_values(record, samples) if rules.extremes == "refuse" else ()),
         *(
             Problem("left out", name, "it is excluded")
-            if name.casefold() in excluded
+            if rules.dates_of(name) is None
             else Problem("no plot", name, "no target reads this logger")
             for name in spare
         ),
@@ -165,7 +165,6 @@ def _clean(pieces: Pieces, asked: Asked) -> tuple[Record, list[str]]:
     """The wanted units' record, and the names of the other loggers."""
     rules = pieces.rules
     wanted = asked.wanted
-    excluded = wholly_excluded(rules)
     own = _Assembly(pieces, pieces.clock)
     donors = _Assembly(pieces, pieces.spare_clock)
     may_donate = "fill" in (rules.gaps, *rules.sensor_gaps.values())
@@ -179,7 +178,7 @@ def _clean(pieces: Pieces, asked: Asked) -> tuple[Record, list[str]]:
             table[pieces.roles.id] = ids
             grouping = grouping_of(ids)
         is_wanted = np.array([wanted is None or name in wanted for name in grouping.names])
-        is_wanted &= [name.casefold() not in excluded for name in grouping.names]
+        is_wanted &= [rules.dates_of(name) is not None for name in grouping.names]
         if is_wanted.all():
             own.add(table, grouping)
             continue
@@ -198,9 +197,16 @@ def _clean(pieces: Pieces, asked: Asked) -> tuple[Record, list[str]]:
     if asked.strict and rules.exclude:
         plots = {*spare, *(wanted or ()), *(unit for units in own.units for unit in units)}
         refuse_unmatched(rules, plots, pieces.columns, pieces.roles.names)
+        of_others = [each for each in rules.exclude if not _is_read(each.sensor, pieces.roles)]
+        own.problems += idle_exclusions(rules, {*own.used, *of_others}, plots - set(spare))
     if may_donate and donors.has_readings():
         return attrs.evolve(own.record(), donors=donors.record()), spare
     return own.record(), spare
+
+
+def _is_read(sensor: str, roles: Roles) -> bool:
+    (column,) = roles.names.columns_of([sensor])
+    return not sensor or find_sensor(str(column), roles.sensors) is not None
 
 
 @attrs.define
@@ -213,6 +219,7 @@ class _Assembly:
     series: list[list[Series]] = attrs.Factory(list)
     problems: list[Problem] = attrs.Factory(list)
     codes: set[float] = attrs.Factory(set)
+    used: set[Exclusion] = attrs.Factory(set)
     stamped: set[str] = attrs.Factory(set)
     zone: datetime.tzinfo | None = None
     naive_zone: datetime.tzinfo | None = None
@@ -225,7 +232,7 @@ class _Assembly:
         instants = self._instants(table)
         units = grouping.names.tolist()
 
-        sieve = Sieve(grouping, pieces.rules, roles.names, self.zone)
+        sieve = Sieve(grouping, pieces.rules, roles.names, self.zone, self.used)
         events = set(map(pieces.rules.final_name, pieces.rules.events))
 
         def tidied(sensor: str) -> Series:
@@ -235,8 +242,7 @@ class _Assembly:
                 pieces.rules.final_name(str(sensor)) in events
             ):  # two tips within a second are two tips
                 time = time + pd.Series(time).groupby(time).cumcount().to_numpy()
-            value = grouping.grouped(as_numbers(table[sensor]))
-            value = sieve.sifted(str(sensor), time, value, pieces.stamps.may_close(str(sensor)))
+            value = sieve.numbers(table[sensor], time, pieces.stamps.may_close(str(sensor)))
             return tidier.series(time, value, grouping.start, grouping.stop, pieces.scratch)
 
         known = len(self.problems)

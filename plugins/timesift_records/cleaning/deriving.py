@@ -120,7 +120,7 @@ class _Deriver:
                     f"{name}: {column!r} is none of its own choices, and no column of `plots` or "
                     f"of the targets. See help(ts.{self.conversion.name})."
                 )
-            plot[column] = self.plots[column].get(unit, "")
+            plot[column] = self.plots[column].get(unit.casefold(), "")
         try:
             with np.errstate(all="ignore"):
                 values = np.asarray(self.conversion.derive(readings, plot), float)

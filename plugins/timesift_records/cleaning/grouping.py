@@ -30,6 +30,12 @@ class Grouping:
         bits = read_only(array).view(np.int64)  # so that one kernel serves times and values
         return series_kernels.group_by_unit(self.codes, self.start, bits).view(array.dtype)
 
+    def ungrouped(self, array: Array) -> Array:
+        """The reverse of `grouped`."""
+        original = np.empty_like(array)
+        original[self.grouped(np.arange(len(array)))] = array
+        return original
+
 
 def grouping_of(ids: Column) -> Grouping:
     if ids.iloc[:256].nunique() <= 64 and (runs := _as_runs(ids)):

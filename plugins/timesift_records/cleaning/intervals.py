@@ -78,7 +78,7 @@ def _at_their_starts(
             months = (to_clock(ends, zone) - np.timedelta64(1, "D")).astype("M8[M]")
             if ((to_clock(ends, zone) + np.timedelta64(1, "D")).astype("M8[M]") > months).all():
                 time[own] = from_clock(months.astype("M8[us]"), zone)
-    return attrs.evolve(series, time=scratch.keep(time))
+    return attrs.evolve(series, time=scratch.keep(time), was_moved=units)
 
 
 def hourly_totals(record: Record, sensors: Collection[str]) -> Record:

@@ -16,7 +16,7 @@ from timesift_records.cleaning.record import Piece, Record, Spell
 from timesift_records.cleaning.series import Series, kept_only
 from timesift_records.cleaning.stretches import Stretches, runs_of
 from timesift_records.files.zones import from_clock, to_clock
-from timesift_records.reading.sensor_names import OF_A_TMS, TMS, find_sensor
+from timesift_records.reading.sensor_names import OF_A_TMS, TMS, find_of_tms
 
 _SWING_RATIO = 0.76085
 _COUNT_IN_AIR = 721.5
@@ -28,7 +28,7 @@ _WEEK = 7
 
 
 def spells_out_of_soil(record: Record) -> list[Spell]:
-    names = [find_sensor(name, record.sensors) for name in TMS]
+    names = [find_of_tms(name, record.sensors) for name in TMS]
     if None in names or record.rules.out_of_soil == "keep":
         return []
     positions = [record.sensors.index(name) for name in names]
@@ -113,7 +113,7 @@ def without_spells(record: Record, spells: Sequence[Spell]) -> Record:
         return record
     days = np.array([(each.first, each.last + 1) for each in spells], "M8[D]").reshape(-1, 2)
     edges = from_clock(days, record.zone)
-    own_sensors = {find_sensor(name, record.sensors) for name in OF_A_TMS}
+    own_sensors = {find_of_tms(name, record.sensors) for name in OF_A_TMS}
 
     def buried(series: Series, units: Array) -> Series:
         keep = np.ones(len(series.time), bool)

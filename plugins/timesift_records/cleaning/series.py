@@ -26,6 +26,7 @@ class Series:
     Attributes:
         weight: The logging interval in force at each reading, in days.
         extremes: [unit, lowest / highest] reading.
+        was_moved: The units whose readings were stamped at the end of their interval.
     """
 
     _time: Held
@@ -35,6 +36,7 @@ class Series:
     stop: Array
     pace: Pace
     extremes: Array
+    was_moved: Array | None = None
 
     @property
     def time(self) -> Array:
@@ -52,6 +54,15 @@ class Series:
     def filled(self) -> Array:
         """Whether each unit has any reading."""
         return self.stop > self.start
+
+    def stamp(self, unit: int | np.integer, reading: int) -> int:
+        """The time that the file gave to one of a unit's readings."""
+        at = self.start[unit] + reading
+        if self.was_moved is None or not self.was_moved[unit]:
+            return int(self.time[at])
+        step = 1_000_000 * round(float(self.weight[at]) * 86_400)
+        has_next = at + 1 < self.stop[unit] and self.time[at + 1] - self.time[at] < 1.5 * step
+        return int(self.time[at + 1] if has_next else self.time[at] + step)
 
     def span(self, unit: int | np.integer) -> slice:
         return slice(self.start[unit], self.stop[unit])
@@ -80,7 +91,7 @@ def kept_only(series: Series, values: Array, keep: Array, scratch: Scratch) -> S
     found = units.summarise(values, np.ones(len(values)))
     extremes = np.column_stack([found.min, found.max])
     kept = weighed(series.time[keep], values, units.start, units.stop, scratch, extremes)
-    return attrs.evolve(kept, weight=scratch.keep(series.weight[keep]))
+    return attrs.evolve(kept, weight=scratch.keep(series.weight[keep]), was_moved=series.was_moved)
 
 
 def with_lone_weights(parts: list[Series], scratch: Scratch) -> list[Series]:

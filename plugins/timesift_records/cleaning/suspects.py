@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -51,26 +52,32 @@ def spikes(record: Record) -> list[Spike]:
     found = []
     for sensor in _steady_sensors(record):
         own = [
-            (int(piece.units[at]), series.time[series.span(at)], series.value[series.span(at)])
+            (int(piece.units[at]), piece.series[sensor], at)
             for piece in record.pieces
-            for series in [piece.series[sensor]]
-            for at in np.flatnonzero(series.stop - series.start > 4)
+            for at in np.flatnonzero(record.extents.count[sensor, piece.units] > 4)
         ]
         if not own:
             continue
-        steps = np.concatenate([_sampled_steps(values) for _, _, values in own])
+        steps = np.concatenate([_sampled_steps(each.value[each.span(at)]) for _, each, at in own])
         low, high = np.quantile(sample_of(record, sensor), [0.16, 0.84])
         limit = max(_USUAL_STEPS * np.quantile(steps, 0.95), (high - low) / 2)
-        for unit, times, values in own if limit else ():
-            leaps = np.flatnonzero(np.abs(np.diff(values)) > limit)
-            near = np.unique(np.append(leaps, leaps + 1))
-            middles = near.clip(2, len(values) - 3)
-            around = np.median(values[middles[:, None] + np.arange(-2, 3)], axis=1)
-            for at in np.flatnonzero(np.abs(values[near] - around) > limit):
+        for unit, series, at in own if limit else ():
+            values = series.value[series.span(at)]
+            for reading, around in _leaps(values, limit):
                 found.append(
-                    Spike(sensor, unit, int(times[near[at]]), values[near[at]], around[at])
+                    Spike(sensor, unit, series.stamp(at, reading), values[reading], around)
                 )
     return sorted(found)
+
+
+def _leaps(values: Array, limit: float) -> Iterator[tuple[int, float]]:
+    """The position of each, and the median of the five readings around it."""
+    steps = np.flatnonzero(np.abs(np.diff(values)) > limit)
+    near = np.unique(np.append(steps, steps + 1))
+    middles = near.clip(2, len(values) - 3)
+    around = np.median(values[middles[:, None] + np.arange(-2, 3)], axis=1)
+    is_far = np.abs(values[near] - around) > limit
+    return zip(near[is_far].tolist(), around[is_far].tolist())
 
 
 def _sampled_steps(values: Array) -> Array:

@@ -16,8 +16,9 @@ from timesift_records.files.zones import from_clock
 PeriodLike: TypeAlias = Sequence[str | datetime.date | None] | str
 """The first and the last day or time, either of which may be None; or both in one text."""
 
-FIRST = r"(?i)(date[ _.]?)?(from|start|begin|deployed|installed)([ _.]?(date|time))?"
-LAST = r"(?i)(date[ _.]?)?(to|end|until|retrieved|removed)([ _.]?(date|time))?"
+_DATE_OF = r"(?i)(date[ _.]?)?({})([ _.]?(date|time|on|at))?"
+FIRST = _DATE_OF.format("from|start|begin|in|deploy(ed|ment)|install(ed|ation)|placed|buried")
+LAST = _DATE_OF.format("to|end|stop|until|out|retriev(ed|al)|remov(ed|al)|collected|recovered")
 EVER = 2**62
 """An instant beyond all others."""
 _DAY_LENGTH = len("2021-07-16")
@@ -90,6 +91,9 @@ def dates_in(table: pd.DataFrame, date_order: str | None) -> list[Dates]:
         if own.any():
             texts[own] = [each.isoformat() for each in as_times(cells[own], date_order)]
     texts[~timed] = [each[:_DAY_LENGTH] for each in texts[~timed]]
+    is_month = cells.str.fullmatch(r"\w+\W+\w+|\d{6}").to_numpy(bool) & ~timed
+    for at in len(table) + np.flatnonzero(is_month[len(table) :]):
+        texts[at] = str(np.datetime64(texts[at], "M") + 1 - np.timedelta64(1, "D"))
     found = list(map(Dates, *texts.reshape(2, -1)))
     for row, each in enumerate(found):
         opens, closes = each.instants(None)

@@ -10,6 +10,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from timesift_core.contracts import NoReadings, Reader
@@ -30,12 +31,11 @@ from timesift_records.files.folders import files_in
 from timesift_records.files.plot_tables import PlotsLike, read_plots
 from timesift_records.files.stays import Stay, by_serial, in_plots, rows_of_stays
 from timesift_records.files.units import one_unit
-from timesift_records.files.zones import ZoneLike, as_zone, written_instants
+from timesift_records.files.zones import DAY, ZoneLike, as_zone, to_instants, written_instants
 
 MAX_EXPORT_BYTES = 1 << 30
 _TIMED_ROW = r"(?m)^.{0,40}\d[-./]\d\d?[-./]\d+[ T,;]+\d\d?:\d\d.*\d"
 _ROWS_OF_READINGS = 12
-_HANDOVER = pd.Timedelta(hours=24)
 _WORKERS = min(8, os.cpu_count() or 1)
 _UTC_TIMES = pd.DatetimeTZDtype("us", "UTC")
 _PARSING_ERRORS = (ValueError, LookupError, OverflowError, EOFError, StopIteration, csv.Error)
@@ -95,11 +95,13 @@ def logger_frames(
     date_order: str | None,
     written_in: ZoneLike | None,
     tz: ZoneLike | None = None,
+    judged: Callable[[str], Dates | None] = lambda _: Dates(),
 ) -> Iterator[pd.DataFrame]:
     """A frame per export, read a few at a time, with times all in UTC or all as written.
 
     Args:
         tz: The clock of the stays' dates; by default each file's.
+        judged: When it matters whether two loggers stood in a plot; None for never.
     """
     zone = as_zone(written_in)
     _pass_over_others(matched)
@@ -155,8 +157,12 @@ def logger_frames(
                 "which clock it was written on, such as written_in='Europe/Vienna'."
             )
         for span in frame.attrs.pop("spans", ()):
-            _refuse_overlap(span, spans)
-            spans.append(span)
+            if dates := judged(span.plot):
+                opens, closes = dates.instants(None)
+                spans.append(
+                    span._replace(first=max(span.first, opens), last=min(span.last, closes))
+                )
+                _refuse_overlap(spans[-1], spans)
         yield frame
     if outside and not by_clock:
         raise TimesiftError("No reading lies between its logger's `from` and `to` in `plots`.")
@@ -182,14 +188,15 @@ class _Span(NamedTuple):
     serial: str
     plot: str
     sensors: set[str]
-    first: pd.Timestamp
-    last: pd.Timestamp
+    first: int
+    last: int
 
 
 def _span(frame: pd.DataFrame, stay: Stay, rows: Array) -> _Span:
     own = frame.iloc[rows]
     sensors = {name for name in own.columns[2:] if own[name].notna().any()}
-    return _Span(stay.serial, stay.plot, sensors, own["time"].min(), own["time"].max())
+    instants = to_instants(pd.DatetimeIndex(own["time"]))
+    return _Span(stay.serial, stay.plot, sensors, int(instants.min()), int(instants.max()))
 
 
 def _refuse_overlap(span: _Span, earlier: Sequence[_Span]) -> None:
@@ -197,15 +204,11 @@ def _refuse_overlap(span: _Span, earlier: Sequence[_Span]) -> None:
     for other in earlier:
         first, last = max(span.first, other.first), min(span.last, other.last)
         both = span.sensors & other.sensors
-        if (
-            other.plot == span.plot
-            and other.serial != span.serial
-            and both
-            and last - first > _HANDOVER
-        ):
+        if other.plot == span.plot and other.serial != span.serial and both and last - first > DAY:
+            days = np.array([first, last], "M8[us]").astype("M8[D]")
             raise TimesiftError(
                 f"Loggers {other.serial} and {span.serial} both read {listed(sorted(both))} for "
-                f"plot {span.plot!r} from {first:%Y-%m-%d} to {last:%Y-%m-%d}. Give each a plot of "
+                f"plot {span.plot!r} from {days[0]} to {days[1]}. Give each a plot of "
                 "its own in `plots`, or their `from` and `to`."
             )
 

@@ -17,6 +17,7 @@ from timesift_core.data import (
     has_column,
     id_text,
     listed,
+    warn,
 )
 from timesift_records.files.date_ranges import date_columns, dates_in
 from timesift_records.files.stays import Stay, settled
@@ -27,6 +28,7 @@ PlotsLike: TypeAlias = Mapping[Any, Any] | TableLike
 
 _SERIAL = r"(?i)serial|^s/?n$|logger|device|^tms|^hobo|sensor"
 _SAYS_PLOT = r"(?i)plot([ _.]?(id|name|code|n[or]\.?|number))?"
+_A_DATE = r"\d{4}[-./]\d\d?[-./]\d|\d\d?[-./]\w+[-./]\d{4}(?![\d.,])"
 _PLOT = ("id", "site", "site_id", "locality_id")
 
 
@@ -52,6 +54,9 @@ def read_plots(
     if table.shape[1] < 2:
         raise TimesiftError("`plots` needs a column of serials and one of plots, and has but one.")
     undated = table.drop(columns=date_columns(table), errors="ignore")
+    unread = [name for name in undated if undated[name].astype(str).str.match(_A_DATE).any()]
+    if unread and None in date_columns(table):
+        warn(f"The dates in {listed(unread)} of `plots` are not read, unless called from and to.")
     serial = _serial_column(undated, id)
     names = as_ids(table[_plot_column(undated.drop(columns=serial), id)])
     serials = map(_as_serial, as_ids(table[serial]))
@@ -62,7 +67,7 @@ def read_plots(
 def values_by_plot(
     table: pd.DataFrame, plots: Array, columns: Iterable[str]
 ) -> dict[str, dict[str, str]]:
-    """Each plot's text in those of the columns that the table has."""
+    """By its name in lower case, each plot's text in those of the columns that the table has."""
     found = {}
     for name in (each for each in columns if has_column(table, each)):
         cells = pd.DataFrame({"plot": plots, "text": column(table, name).to_numpy()}).dropna()
@@ -70,7 +75,7 @@ def values_by_plot(
         if (repeated := cells["plot"].duplicated()).any():
             plot = cells["plot"][repeated].iloc[0]
             raise TimesiftError(f"Plot {plot!r} has more than one {name!r}. Give it one.")
-        found[name] = dict(zip(cells["plot"], cells["text"]))
+        found[name] = dict(zip(cells["plot"].str.casefold(), cells["text"]))
     return found
 
 

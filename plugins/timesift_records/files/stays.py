@@ -22,19 +22,18 @@ class Stay:
 
 
 def settled(stays: Iterable[Stay]) -> tuple[Stay, ...]:
-    """A day on which one stay ends and the next of its logger or plot begins is the next one's."""
+    """The day or time that ends a stay and begins its logger's or plot's next is the next's."""
     stays = list(dict.fromkeys(stays))
     starts = {(key, each.dates.first) for each in stays for key in (each.serial, each.plot)}
 
     def handed_over(stay: Stay) -> Stay:
         first, last = stay.dates.first, stay.dates.last
-        if (
-            not is_day(last)
-            or first == last
-            or starts.isdisjoint({(stay.serial, last), (stay.plot, last)})
-        ):
+        if not last or first == last or starts.isdisjoint({(stay.serial, last), (stay.plot, last)}):
             return stay
-        return attrs.evolve(stay, dates=Dates(first, str(np.datetime64(last) - 1)))
+        if is_day(last):
+            return attrs.evolve(stay, dates=Dates(first, str(np.datetime64(last) - 1)))
+        just_before = pd.Timestamp(last) - pd.Timedelta(microseconds=1)
+        return attrs.evolve(stay, dates=Dates(first, just_before.isoformat()))
 
     stays = list(map(handed_over, stays))
     for own in by_serial(stays).values():

@@ -77,8 +77,13 @@ def settle_gaps(
     def lone(binned: Binned) -> Array:
         return lone_gaps(too_thin(binned, rules.min_coverage), may_go, lacking)
 
-    # What most units lack is not filled from the few that have it.
-    blank = [lone(each).mean(axis=1) > 0.5 for each in results]
+    def unfillable(binned: Binned) -> Array:
+        """What most units lack is not filled from the few, nor a sensor from next to nothing."""
+        gaps = lone(binned)
+        is_scant = read_share(binned) < _USABLE_SENSOR
+        return np.asarray((gaps.mean(axis=1) > 0.5) | _worth_blanking(gaps & is_scant[..., None]))
+
+    blank = [unfillable(each) for each in results]
     shares = np.min(
         [
             read_share(attrs.evolve(each, coverage=np.maximum(each.coverage, mask[:, None])))

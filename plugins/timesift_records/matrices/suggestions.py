@@ -86,6 +86,7 @@ def suggest(record: Record) -> Suggestions:
         found.append((Exclusion(*names, dates, PARTS), problem))
     leaps = spikes(record)
     on_days = np.searchsorted(day_edges(record), [each.instant for each in leaps], "right") - 1
+    on_days = on_days.clip(max=len(days) - 1)
     found += [
         _of_spike(each, record) for each, day in zip(leaps, on_days) if not out[each.unit, day]
     ]

@@ -40,7 +40,7 @@ def batches_of(data: RecordLike, rules: Rules) -> tuple[Iterator[pd.DataFrame], 
     as_table = rules.header_row or rules.sheet or rules.sensors_in
     if not as_table and (matched := match_readers(files)).readers:
         clocks = rules.written_in, rules.tz
-        return logger_frames(matched, rules.stays, rules.date_order, *clocks), True
+        return logger_frames(matched, rules.stays, rules.date_order, *clocks, rules.dates_of), True
     tables = [file for file in files if not re.fullmatch(_NO_TABLES, file.name)] or files
     if others := [file.name for file in files if file not in tables and file.name[0] != "_"]:
         warn(f"Left out, as no tables of readings: {listed(others)}.")

@@ -188,6 +188,11 @@ class Rules:
     def columns(self) -> list[str]:
         return [name for each in self.derive for name in each.columns]
 
+    def dates_of(self, plot: str) -> Dates | None:
+        """The period; None for a plot that is wholly excluded."""
+        whole = (each.plot for each in self.exclude if not each.sensor and each.dates == Dates())
+        return None if plot.casefold() in map(str.casefold, whole) else self.period or Dates()
+
     def final_name(self, sensor: str) -> str:
         """What a sensor is called once it is converted and renamed."""
         for each in self.derive:

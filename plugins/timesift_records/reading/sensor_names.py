@@ -25,10 +25,16 @@ def find_sensor(name: str, sensors: Iterable[Any]) -> Any:
     return next(iter(exact or bare[: len(bare) == 1]), None)
 
 
+def find_of_tms(name: str, sensors: Sequence[Any]) -> Any:
+    """Under TOMST's name, or under myClim's."""
+    found = (find_sensor(each, sensors) for each in (name, f"TMS_{name.removesuffix('ure')}"))
+    return next((each for each in found if each is not None), None)
+
+
 def witnesses_of_soil(kept: Sequence[Any], columns: Sequence[Any]) -> list[Any]:
     """The columns that must be read to check the kept ones, if those are of a TMS."""
-    found = [find_sensor(name, columns) for name in TMS]
-    is_of_one = any(find_sensor(name, kept) is not None for name in OF_A_TMS)
+    found = [find_of_tms(name, columns) for name in TMS]
+    is_of_one = any(find_of_tms(name, kept) is not None for name in OF_A_TMS)
     return found if is_of_one and None not in found else []
 
 

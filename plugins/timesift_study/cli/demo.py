@@ -14,6 +14,7 @@ def demo(out: Annotated[Path | None, Option(help="A folder for the results.")] =
     outputs = result_files(out) if out else None
     if outputs:
         outputs.check()
+        outputs.check_written_by_us()
     sim = ts.simulate_records(200, "lag", 8, prevalence=0.3, auc=0.9, step_hours=6, seed=2)
     print(sim, end="\n\n")
     run = ts.timesift(

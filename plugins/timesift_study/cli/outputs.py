@@ -85,12 +85,16 @@ class Outputs:
             if path.name in earlier and path.name not in files:
                 path.unlink()
 
-    def check_written_by_us(self, name: str) -> None:
-        """Refuse to replace a file of a kind that users also write themselves."""
-        if (self.folder / name).exists() and name not in outputs_in(self.folder):
-            raise TimesiftError(
-                f"The output would replace your {str(self.folder / name)!r}. Change --out."
-            )
+    def check_written_by_us(self) -> None:
+        """Refuse to replace a file of the user's own that has the name of a result."""
+        ours = outputs_in(self.folder)
+        if (self.folder / "run.timesift").exists():  # as left by a release that kept no list
+            ours |= {"run.timesift", "report.html", "summary.csv", "scores.csv", "repairs.csv"}
+        for name in self.names:
+            if (self.folder / name).exists() and name not in ours:
+                raise TimesiftError(
+                    f"The output would replace your {str(self.folder / name)!r}. Change --out."
+                )
 
     def _mark(self) -> None:
         try:

@@ -123,7 +123,7 @@ def run(
     inputs |= {str(path): path for path in files_named_by(*plugins, choose, ensemble)}
     outputs.check(series, study, *(path for name, path in inputs.items() if name != "series"))
     outputs.check_spares(*files_named_by(resampling))
-    outputs.check_written_by_us(study_file.NAME)
+    outputs.check_written_by_us()
     check_folder(out / "figures")
     sums = study_file.checksums(inputs)
     if changes := study and study_file.changed_inputs(study, sums, inputs):

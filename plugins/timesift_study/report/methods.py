@@ -36,6 +36,8 @@ def _data(run: Run) -> Iterator[str]:
     if settings.long_table:
         is_presence = settings.long_table["value"] and run.ladder.design.head.kind == "binary"
         positive = ", and any positive value as a presence" if is_presence else ""
+        if settings.long_table["value"] and not is_presence:
+            positive = ", and any repeated values were averaged"
         yield f"A species that a target did not list counted as absent{positive}."
     if settings.rare:
         yield (

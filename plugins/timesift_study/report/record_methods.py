@@ -27,13 +27,13 @@ def _reading(run: Run) -> Iterator[str]:
     source = run.recipe.source
     rules = run.recipe.rules
     if rules.period:
-        yield f"We read the record {rules.period}."
+        yield f"We used only the readings {rules.period}."
     if dated := {each.serial for each in rules.stays if each.dates.first or each.dates.last}:
         yield f"Of {counted(len(dated), 'logger')}, we read only the dates in their plots."
-    if rules.exclude:
+    if made := len(rules.exclude) - len(_of_kind(run, "exclusion without effect")):
         reasons = spoken([each for each in dict.fromkeys(e.reason for e in rules.exclude) if each])
         why = f" ({reasons})" if reasons else ""
-        yield f"We made {counted(len(rules.exclude), 'exclusion')} of readings{why}."
+        yield f"We made {counted(made, 'exclusion')} of readings{why}."
     if len(out := _of_kind(run, "out of the soil, left out")):
         yield (
             f"We took as missing {counted(out['n'].sum(), 'day')} on which "
@@ -47,7 +47,7 @@ def _reading(run: Run) -> Iterator[str]:
     if len(averaged := _of_kind(run, "averaged duplicates")):
         yield f"Differing readings at {counted(averaged['n'].sum(), 'time')} were averaged."
     for each in rules.derive:
-        if (name := rules.final_name(each.gives)) in run.recipe.sensors:
+        if (name := rules.final_name(next(iter(each.reads())))) in run.recipe.sensors:
             yield f"We derived {name} from {spoken(list(each.reads()))} by {label_of(each)}."
 
 
@@ -104,7 +104,9 @@ def _gaps(run: Run) -> Iterator[str]:
             "plus the logger's own offset."
         )
     if run.n_targets is not None and (lost := run.n_targets - len(run.folds.units)):
-        yield f"We left out {counted(lost, 'target')} for want of readings."
+        is_excluded = (run.repairs["detail"] == "it is excluded").any()
+        why = "that were excluded or lacked readings" if is_excluded else "for want of readings"
+        yield f"We left out {counted(lost, 'target')} {why}."
     for sensor, own in _of_kind(run, "bins left out").groupby("channel"):
         whose = f" of {sensor!s}" if sensor else ""
         yield f"We left out {counted(own['n'].sum(), 'bin')}{whose} with gaps, for all targets."

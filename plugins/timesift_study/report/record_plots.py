@@ -50,7 +50,9 @@ def importance(table: pd.DataFrame, ax: "Axes | None") -> "Axes":
         )
         style: dict[str, Any] = {"aspect": "auto", "interpolation": "none", "vmax": largest}
         image = own.imshow(signed, "RdBu_r", vmin=-largest, **style)
-        own.imshow(np.where((signed == 0) & (size > 0), size, np.nan), "Greys", vmin=0, **style)
+        own.imshow(
+            np.where((signed == 0) & (size > 0.1 * largest), size, np.nan), "Greys", vmin=0, **style
+        )
         own.set_title(plain_text(name, 24), fontsize="medium")
         thin_ticks(own, [each.partition(" to ")[0] for each in times], most=max(3, 10 // len(axes)))
         own.tick_params(axis="x", labelrotation=45, labelsize=8)

@@ -60,8 +60,8 @@ def targets_of(
         if y is None:
             raise TimesiftError("Name the responses as `y`, or a long table's column as `species`.")
         columns = choose_columns(table, y, static, taken)
-        if len(columns.responses) == 1:
-            refuse_long_table(table, keys, [*columns.responses, *columns.static, *others])
+        used = [*columns.responses, *columns.static, *others]
+        refuse_long_table(table, keys, used, by_look=len(columns.responses) == 1)
         return table, columns, None
     values = [] if y is None else select_columns(table, y, [*taken, species])
     if len(values) > 1:

@@ -25,7 +25,8 @@ from timesift_core.data import (
 )
 
 _NAMES_SPECIES = (
-    r"(?i)(.*[ _.])?(species|taxon|taxa|spp?|art|espece|especie|(scientific|latin)[ _.]?name)"
+    r"(?i)(.*[ _.])?(species|taxon|taxa|spp?|art|espece|especie|"
+    r"(sci(entific)?|latin|common)[ _.]?name)"
     r"([ _.]?(name|id|code))?"
 )
 _OF_A_DESIGN = r"(?i)plot|site|nest|brood|id$|tree|indiv|observer|visit|season|month|year|trap|rep"
@@ -38,13 +39,15 @@ MAX_SPECIES = 20_000
 def target_codes(table: pd.DataFrame, keys: Sequence[str]) -> Array:
     """Each row's target, numbered in the order of appearance."""
     labels = pd.DataFrame({at: as_ids(column(table, key)) for at, key in enumerate(keys)})
-    return labels.groupby(list(labels), sort=False).ngroup().to_numpy()
+    labels = labels.apply(lambda each: each.str.casefold())
+    return np.asarray(labels.groupby(list(labels), sort=False).ngroup())
 
 
 def one_row_each(table: pd.DataFrame, keys: Sequence[str]) -> tuple[pd.DataFrame, list[Any]]:
     """A row per target, and the columns that it lacks as they differ between a target's rows."""
     by_target = table.groupby(target_codes(table, keys))
-    varying = list(table.columns[by_target.nunique().max() > 1])
+    own = [column_name(table, key) for key in keys]
+    varying = [name for name in table.columns[by_target.nunique().max() > 1] if name not in own]
     targets = by_target.first().drop(columns=varying).reset_index(drop=True)
     targets.attrs = table.attrs
     return targets, varying
@@ -80,6 +83,8 @@ def widened(
             f"{listed(unsteady)} differs between the rows of one target. Give each target one "
             "value; or, if they are separate surveys, name their date as `target_time`."
         )
+    if value is None:
+        _refuse_zeros(table[varying])
     listed_rows = names.notna().to_numpy()
     values = pd.Series(1.0, table.index) if value is None else _values(column(table, value), head)
     if (nameless := ~listed_rows & values.notna() & ~values.isin((0, "0")) & bool(value)).any():
@@ -100,6 +105,13 @@ def widened(
     joined = pd.concat([targets, wide.rename_axis(columns=None)], axis=1)
     joined.attrs = table.attrs
     return joined, list(wide.columns)
+
+
+def _refuse_zeros(unread: pd.DataFrame) -> None:
+    """In a list of presences, a row that says 0 would count as one."""
+    for name, cells in unread.items():
+        if cells.astype(str).str.fullmatch(r"(?i)0([.,]0*)?|no|false|absent").any():
+            raise TimesiftError(f"Column {name!r} may mark absences. Name it as `y`, or remove it.")
 
 
 def _names(cells: Column) -> Column:
@@ -135,6 +147,11 @@ def _one_value_each(rows: pd.DataFrame, head: Head) -> Column:
         means = grouped.mean()
         if head.kind == "binary":
             return means.mask(means > 0, 1)
+        if repeats := (grouped.size() > 1).sum():
+            warn(
+                f"A species has several values in one target {counted(repeats, 'time')}, and gets "
+                "their mean. If those are subplots, one that does not list it is not counted as 0."
+            )
         differ = (grouped.nunique() > 1) & (means % 1 > 0) & (head.kind == "count")
         advice = "their mean is no count. Add them up, or use response='abundance'"
     else:
@@ -147,8 +164,14 @@ def _one_value_each(rows: pd.DataFrame, head: Head) -> Column:
     return means
 
 
-def refuse_long_table(table: pd.DataFrame, keys: Sequence[str], used: Sequence[str]) -> None:
-    """Run as one response, every species' rows would be pooled as if they were targets."""
+def refuse_long_table(
+    table: pd.DataFrame, keys: Sequence[str], used: Sequence[str], by_look: bool
+) -> None:
+    """Every species' rows would be pooled as if they were targets.
+
+    Args:
+        by_look: Whether a column may also give itself away by what it holds, and not by its name.
+    """
     if not keys:
         return
     target = target_codes(table, keys)
@@ -156,7 +179,7 @@ def refuse_long_table(table: pd.DataFrame, keys: Sequence[str], used: Sequence[s
         return
     taken = [column_name(table, name) for name in (*keys, *used)]
     for name in table.columns.drop(taken):
-        if _lists_species(table[name], target):
+        if _lists_species(table[name], target, by_look):
             raise TimesiftError(
                 f"The targets have several rows each, and column {name!r} tells them apart, as in "
                 f"a long species table. Give species={str(name)!r}. If the rows are targets of "
@@ -164,7 +187,7 @@ def refuse_long_table(table: pd.DataFrame, keys: Sequence[str], used: Sequence[s
             )
 
 
-def _lists_species(cells: Column, target: Array) -> bool:
+def _lists_species(cells: Column, target: Array, by_look: bool) -> bool:
     pairs = pd.DataFrame({"target": target, "name": cells.to_numpy()}).dropna().drop_duplicates()
     distinct = pairs["name"].nunique()
     if len(pairs) < 1.5 * (target.max() + 1):
@@ -172,17 +195,23 @@ def _lists_species(cells: Column, target: Array) -> bool:
     if re.fullmatch(_NAMES_SPECIES, str(cells.name)):
         return True
     texts = pairs["name"].drop_duplicates().astype(str)
-    if cells.dtype.kind in "biufM" or not parse_numbers(texts)[1].all():
+    if not by_look or cells.dtype.kind in "biufM" or not parse_numbers(texts)[1].all():
         return False
-    if texts.str.match(r"[A-Z][a-z]+[ _][a-z]{3}|(?i:sp)\w{0,5}[ _.]?\d").mean() > 0.5:
+    if re.search(_OF_A_DESIGN, str(cells.name)) or texts.str.match(r"\d+[-./]").any():
+        return False
+    if (
+        texts.str.match(
+            r"[A-Z][a-z]+[ _][a-z]{3}|[A-Z]{3,4}[ ._]?[A-Z]{3,4}$|(?i:sp)\w{0,5}[ _.]?\d"
+        ).mean()
+        > 0.5
+    ):
         return True
     # Subplots and visits recur too, but a design gives most targets the same ones.
     sizes = pairs.groupby("target").size()
     is_a_list = (sizes == sizes.max()).mean() < 0.5 and len(pairs) >= max(
         2 * distinct, 0.8 * len(cells)
     )
-    is_of_design = re.search(_OF_A_DESIGN, str(cells.name)) or texts.str.match(r"\d+[-./]").any()
-    return bool(is_a_list and distinct >= _FEWEST_NAMES and not is_of_design)
+    return bool(is_a_list and distinct >= _FEWEST_NAMES)
 
 
 def without_rare(y: Response, min_presences: int | None) -> tuple[Response, list[str]]:
