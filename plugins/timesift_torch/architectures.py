@@ -17,11 +17,11 @@ _ALONG_TIME = (2, 3)
 
 
 class Dropout(nn.Dropout):
-    """One 64-bit draw decides four values: drawing is what dropout spends its time on."""
+    """On a CPU one 64-bit draw decides four values, as drawing is what takes the time there."""
 
     def forward(self, x: Tensor) -> Tensor:
-        if not (self.training and self.p):
-            return x
+        if not (self.training and self.p) or x.device.type != "cpu":
+            return super().forward(x)
         bits = torch.empty(-(-x.numel() // 4), dtype=torch.int64, device=x.device)
         draws = bits.random_(-(2**63), None).view(torch.int16)
         kept = draws.as_strided(x.shape, x.stride()) >= round(self.p * 65536) - 32768
