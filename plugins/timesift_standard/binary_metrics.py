@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 
 import timesift_core as ts
 from timesift_standard.boyce import Boyce
-from timesift_standard.formula import BY_RESPONSE, WEIGHTED, Formula, mean
+from timesift_standard.deletions import at_best_cut, both_classes_stay
+from timesift_standard.formula import BY_RESPONSE, WEIGHTED, Formula, MeanOf
 from timesift_standard.ranks import midranks, weight_below
 
 BINARY = ("binary",)
@@ -61,6 +62,9 @@ class Tss(ts.BatchMetric):
         _, counts, real = ts.sweep(y, p)
         return np.asarray((counts.tss * real).max(axis=1))
 
+    def leave_one_out(self, y: ts.Array, p: ts.Array) -> ts.Array:
+        return at_best_cut(y, p).tss
+
     def __call__(
         self, y: ArrayLike, p: ArrayLike, threshold: Any = None, **roles: ArrayLike
     ) -> float:
@@ -95,6 +99,11 @@ class AtCut:
         return _two_classes(y, self.formula(ts.Confusion.at(y, p, ts.batch_cuts(y, p, self.rule))))
 
 
+class AtBestCut(AtCut):
+    def leave_one_out(self, y: ts.Array, p: ts.Array) -> ts.Array:
+        return np.where(both_classes_stay(y), self.formula(at_best_cut(y, p)), np.nan)
+
+
 def _ets(c: ts.Confusion) -> ts.Array:
     by_chance = (c.tp + c.fp) * (c.tp + c.fn) / (c.tp + c.fp + c.fn + c.tn)
     return ts.ratio(c.tp - by_chance, c.tp + c.fp + c.fn - by_chance)
@@ -107,15 +116,16 @@ def _at_cut(
     bounds: tuple[float, float] = (0, 1),
     rule: str = "youden",
 ) -> Formula:
-    return Formula(name, AtCut(formula, rule), higher_is_better, bounds, BINARY)
+    function = AtBestCut(formula) if rule == "youden" else AtCut(formula, rule)
+    return Formula(name, function, higher_is_better, bounds, BINARY)
 
 
-def _log_loss(y: ts.Array, p: ts.Array, weights: ts.Array | None = None) -> ts.Array:
-    return mean(-y * np.log(p.clip(1e-15)) - (1 - y) * np.log((1 - p).clip(1e-15)), weights)
+def _log_loss(y: ts.Array, p: ts.Array) -> ts.Array:
+    return np.asarray(-y * np.log(p.clip(1e-15)) - (1 - y) * np.log((1 - p).clip(1e-15)))
 
 
-def _brier(y: ts.Array, p: ts.Array, weights: ts.Array | None = None) -> ts.Array:
-    return mean((y - p) ** 2, weights)
+def _brier(y: ts.Array, p: ts.Array) -> ts.Array:
+    return np.asarray((y - p) ** 2)
 
 
 ALL: list[ts.Metric] = [
@@ -141,12 +151,12 @@ ALL: list[ts.Metric] = [
     _at_cut("ets", _ets, bounds=(-1 / 3, 1)),
     Formula(
         "log_loss",
-        _log_loss,
+        MeanOf(_log_loss),
         False,
         (0, np.inf),
         (*BINARY, "proportion"),
         needs_probability=True,
         roles=WEIGHTED,
     ),
-    Formula("brier", _brier, False, (0, 1), BINARY, needs_probability=True, roles=WEIGHTED),
+    Formula("brier", MeanOf(_brier), False, (0, 1), BINARY, needs_probability=True, roles=WEIGHTED),
 ]

@@ -4,11 +4,13 @@ import attrs
 import numpy as np
 
 import timesift_core as ts
+from timesift_standard.deletions import both_classes_stay
 from timesift_standard.formula import BY_RESPONSE
 from timesift_standard.ranks import midranks
 
 _WINDOWS = 101
 _FEWEST_FILLED = 3
+_MOST_VALUES = 4_000_000
 
 
 @attrs.frozen
@@ -33,6 +35,26 @@ class Boyce(ts.BatchMetric):
         scores = boyce_index(y, p, self.drop_repeats, self.windows)
         return np.where(np.ptp(y, axis=1) > 0, scores, np.nan)
 
+    def leave_one_out(self, y: ts.Array, p: ts.Array) -> ts.Array:
+        """The windows stay where they are, unless the lowest or the highest prediction goes."""
+        cells, count = y.shape
+        if count < 3 or y.size * self.windows > _MOST_VALUES:
+            return super().leave_one_out(y, p)
+        first, past = _windows_holding(p, self.windows)
+        places = np.arange(self.windows)
+        holds = (first[..., None] <= places) & (places < past[..., None])
+        units, presences = (
+            (own.sum(axis=1, keepdims=True) - own).reshape(-1, self.windows)
+            for own in (holds, holds & (y == 1)[..., None])
+        )
+        total = (y.sum(axis=1, keepdims=True) - y).reshape(-1, 1)
+        scores = _index(units, presences, total, count - 1, self.drop_repeats).reshape(y.shape)
+        for gone in (p.argmin(axis=1), p.argmax(axis=1)):
+            stays = np.arange(count) != gone[:, None]
+            rest = (each[stays].reshape(cells, -1) for each in (y, p))
+            scores[np.arange(cells), gone] = self.batch(*rest)
+        return np.where(both_classes_stay(y), scores, np.nan)
+
 
 def boyce_index(
     y: ts.Array, p: ts.Array, drop_repeats: bool = False, windows: int = _WINDOWS
@@ -41,10 +63,21 @@ def boyce_index(
     first, past = _windows_holding(p, windows)
     units = _count_inside(first, past, None, windows)
     presences = _count_inside(first, past, y.ravel(), windows)
+    return _index(units, presences, y.sum(axis=1, keepdims=True), y.shape[1], drop_repeats)
+
+
+def _index(
+    units: ts.Array,
+    presences: ts.Array,
+    all_presences: ts.Array,
+    all_units: int,
+    drop_repeats: bool,
+) -> ts.Array:
+    """From the [cell, window] counts."""
     filled = units > 0
     enough = filled.sum(axis=1) >= _FEWEST_FILLED
-    share = ts.ratio(presences, y.sum(axis=1, keepdims=True))
-    over_expected = np.where(filled, ts.ratio(share, units / y.shape[1]), np.inf)
+    share = ts.ratio(presences, all_presences)
+    over_expected = np.where(filled, ts.ratio(share, units / all_units), np.inf)
     if drop_repeats:
         # The same order from one division, so that equal ratios are equal numbers.
         rates = ts.ratio(presences, units)

@@ -29,6 +29,25 @@ class Formula(ts.BatchMetric):
     def batch(self, y: ts.Array, p: ts.Array, **roles: ts.Array) -> ts.Array:
         return self.function(y, p, **roles)
 
+    def leave_one_out(self, y: ts.Array, p: ts.Array) -> ts.Array:
+        """By the function's own short cut, if it has one."""
+        short_cut: Callable[..., ts.Array] | None = getattr(self.function, "leave_one_out", None)
+        return short_cut(y, p) if short_cut else super().leave_one_out(y, p)
+
+
+@attrs.frozen
+class MeanOf:
+    """The mean of each unit's loss."""
+
+    loss: Callable[[ts.Array, ts.Array], ts.Array]
+
+    def __call__(self, y: ts.Array, p: ts.Array, weights: ts.Array | None = None) -> ts.Array:
+        return mean(self.loss(y, p), weights)
+
+    def leave_one_out(self, y: ts.Array, p: ts.Array) -> ts.Array:
+        losses = self.loss(y, p)
+        return ts.ratio(losses.sum(axis=1, keepdims=True) - losses, np.array(y.shape[1] - 1))
+
 
 @attrs.frozen(slots=False)
 class PooledFormula(Formula):

@@ -25,7 +25,14 @@ def kernel(function: _Function) -> _Function:
 
     _listen_for_compilation()
     function.__qualname__ += _callees_checksum(function)
-    jit = partial(numba.njit, function, nogil=True, fastmath=_FAST_MATH, error_model="numpy")
+    jit = partial(
+        numba.njit,
+        function,
+        nogil=True,
+        fastmath=_FAST_MATH,
+        error_model="numpy",
+        no_cfunc_wrapper=True,
+    )
     try:
         _notices[function] = _KEPT
         return cast(_Function, jit(cache=True))

@@ -136,6 +136,11 @@ class Engine:
         self.run([request])
         return self._results[request.key].predicted
 
+    def forget(self, requests: Iterable[Request]) -> None:
+        """Let go of these fits' predictions. They would be fitted again if asked for."""
+        for request in requests:
+            self._results.pop(request.key, None)
+
     def seconds(self, request: Request) -> float:
         """How long its fits took on one core each, also if that was in an earlier, cached run."""
         self.run([request])

@@ -1,6 +1,6 @@
 """Choosing the grain inside each training set, and scoring that whole procedure."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import attrs
@@ -35,6 +35,8 @@ from timesift_core.procedures.on_matrices import gathered, prepare
 from timesift_core.procedures.search import Search, run_searches
 from timesift_core.registry.resolving import as_chooser
 from timesift_core.storage.atomic import PathLike
+
+_WAVE_BYTES = 1 << 26
 
 
 @attrs.frozen(eq=False, repr=False, kw_only=True)
@@ -228,14 +230,30 @@ class _NestedPlan:
         final = Search.plan(design, metric, everyone, n_inner, nesting.seed, "on all units")
         return cls(nesting, omitting, final)
 
+    def _searched(
+        self, engine: Engine, arms: Sequence[Arm], metric: Metric, chooser: Chooser
+    ) -> Iterator[tuple[Arm, Rows]]:
+        """Each search's choice and inner scores. A large plan goes in waves, to spare memory."""
+        searches = [*self.omitting, self.final]
+        per_search = self.nesting.design.y.values.nbytes * len(arms) * len(self.final.design.splits)
+        size = max(1, _WAVE_BYTES // per_search)
+        for first in range(0, len(searches), size):
+            wave = searches[first : first + size]
+            for choice in run_searches(engine, wave, arms, metric, chooser):
+                yield choice.arm, choice.rows()
+            if size < len(searches):
+                engine.forget(
+                    each for search in wave for arm in arms for each in search.requests(arm)
+                )
+
     def add_to(
         self, selection: Selection, engine: Engine, arms: Sequence[Arm], chooser: Chooser
     ) -> Selection:
         scorer = selection.scores.scorer
-        searches = [*self.omitting, self.final]
-        *choices, last = run_searches(engine, searches, arms, scorer, chooser)
-        refits = [search.refit(choice.arm) for search, choice in zip(self.omitting, choices)]
-        final_fit = self.final.refit(last.arm, keep=True)
+        *chosen, last = self._searched(engine, arms, scorer, chooser)
+        refits = [search.refit(arm) for search, (arm, _) in zip(self.omitting, chosen)]
+        final_arm, final_rows = last
+        final_fit = self.final.refit(final_arm, keep=True)
         engine.run([*refits, final_fit])
         predictions = np.array([engine.predicted(request) for request in refits])
 
@@ -243,7 +261,7 @@ class _NestedPlan:
             found, figures = nested_interval(self.nesting.terms(predictions, metric))
             return [{**estimate_row(metric.name, "nested_cv", figures["score"], found), **figures}]
 
-        probabilities = all(choice.arm.learner.output == "mean" for choice in (*choices, last))
+        probabilities = all(arm.learner.output == "mean" for arm, _ in (*chosen, last))
         table = under_every_metric(self.nesting.design, scorer, probabilities, ("nested_cv",), read)
         estimate = selection.estimate
         ncv = by_arm({SELECTED: self.nesting.terms(predictions, scorer)})
@@ -253,9 +271,9 @@ class _NestedPlan:
             estimate=pd.concat([estimate, table[estimate.columns]], ignore_index=True),
             nested_cv=table,
             final={
-                "grain": last.arm.grain,
-                "learner": last.arm.label,
+                "grain": final_arm.grain,
+                "learner": final_arm.label,
                 "fit": engine.fit(final_fit),
-                "inner": pd.DataFrame(last.rows()),
+                "inner": pd.DataFrame(final_rows),
             },
         )

@@ -1,0 +1,46 @@
+"""Contingency tables with each unit deleted in turn, from one sort of each cell."""
+
+import numpy as np
+
+import timesift_core as ts
+
+
+def at_best_cut(y: ts.Array, p: ts.Array) -> ts.Confusion:
+    """[cell, deleted unit] counts at the cut that maximises TSS among the other units.
+
+    Cuts above a unit do not count it, and all others count it once. So the best is the better of
+    a running maximum from the top and one from the bottom.
+    """
+    order = np.argsort(-p, axis=1)
+    is_presence = np.take_along_axis(y == 1, order, axis=1)
+    _, counts, real = ts.sweep(y, p)
+    units = y.shape[1]
+    # In a cut's last digits stands its place, so that a maximum tells which was first to reach it.
+    place = units - 1 - np.arange(units)
+    never = np.iinfo(np.int64).min
+    is_alone = real & np.pad(real[:, :-1], ((0, 0), (1, 0)), constant_values=True)
+    best = np.empty(y.shape, np.int64)
+    for gone in (0, 1):
+        presences = counts.tp[:, -1:] - gone
+        absences = counts.fp[:, -1:] - (1 - gone)
+        above = (counts.tp * absences - counts.fp * presences) * units + place
+        below = above + ((1 - gone) * presences - gone * absences) * units
+        from_top = np.maximum.accumulate(np.where(real, above, never), axis=1)
+        from_bottom = np.maximum.accumulate(np.where(real, below, never)[:, ::-1], axis=1)[:, ::-1]
+        before = np.pad(from_top[:, :-1], ((0, 0), (1, 0)), constant_values=never)
+        after = np.pad(from_bottom[:, 1:], ((0, 0), (0, 1)), constant_values=never)
+        found = np.maximum(before, np.where(is_alone, after, from_bottom))
+        np.copyto(best, found, where=is_presence == gone)
+    cut = units - 1 - best % units
+    is_counted = cut >= np.arange(units)
+    tp = np.take_along_axis(counts.tp, cut, axis=1) - (is_counted & is_presence)
+    fp = np.take_along_axis(counts.fp, cut, axis=1) - (is_counted & ~is_presence)
+    tables = tp, fp, counts.tp[:, -1:] - is_presence - tp, counts.fp[:, -1:] - ~is_presence - fp
+    position = order.argsort(axis=1)
+    return ts.Confusion(*(np.take_along_axis(each, position, axis=1) for each in tables))
+
+
+def both_classes_stay(y: ts.Array) -> ts.Array:
+    """[cell, deleted unit]."""
+    presences = y.sum(axis=1, keepdims=True) - y
+    return np.asarray((presences > 0) & (presences < y.shape[1] - 1))
