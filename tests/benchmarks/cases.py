@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import attrs
@@ -32,6 +33,7 @@ SIZES = {
     "small": functools.cache(lambda: Study(60, "event", 3, days=120, step_hours=12)),
     "article": functools.cache(Study),
     "study": functools.cache(lambda: Study(894, "season", 101, 0.1, 0.8, days=1096, step_hours=24)),
+    "long": functools.cache(lambda: Study(894, "season", 4, 0.1, 0.8, days=1096, step_hours=24)),
 }
 
 
@@ -106,9 +108,17 @@ def ladder_case(name, sizes, make, grains=GRAINS, **more):
 
 ladder_case("ladder, the article's net", "small article", net)
 ladder_case("ladder, default net", "small article", lambda library: learner(library, "elasticnet"))
+ladder_case(
+    "ladder, default net, whole path",
+    "small article",
+    lambda library: ts.elasticnet(patience=0) if library is ts else learner(old, "elasticnet"),
+)
 for name in ("forest", "tree", "boosting", "mlp", "cnn"):
     ladder_case(
-        f"ladder, {name}", "article", functools.partial(learner, name=name), ["week", "month"]
+        f"ladder, {name}",
+        "article long" if name == "boosting" else "article",
+        functools.partial(learner, name=name),
+        ["week", "month"],
     )
 ladder_case("ladder, rescnn", "small", functools.partial(learner, name="rescnn"), ["week"])
 
@@ -242,20 +252,23 @@ def _():
 
     ts.read_loggers(next(folder.iterdir()))
 
-    def loop():
-        tables = [
-            pd.read_csv(file, sep=";", header=None).assign(id=file.stem)
-            for file in folder.iterdir()
-        ]
-        for table in tables:
-            table[1] = pd.to_datetime(table[1], format="%Y.%m.%d %H:%M", utc=True)
-        return pd.concat(tables)
+    def read(file):
+        table = pd.read_csv(file, sep=";", header=None).assign(id=file.stem)
+        table[1] = pd.to_datetime(table[1], format="%Y.%m.%d %H:%M", utc=True)
+        return table
 
-    return lambda: ts.read_loggers(folder), {"pandas": loop}
+    def in_threads():
+        with ThreadPoolExecutor(2) as pool:
+            return pd.concat(pool.map(read, folder.iterdir()))
+
+    return lambda: ts.read_loggers(folder), {
+        "pandas": lambda: pd.concat(map(read, folder.iterdir())),
+        "pandas, two threads": in_threads,
+    }
 
 
-def python(code):
-    return lambda: subprocess.run([sys.executable, "-c", code], check=True, capture_output=True)
+def python(*words):
+    return lambda: subprocess.run([sys.executable, "-c", *words], check=True, capture_output=True)
 
 
 case("import and list plugins")(
@@ -268,7 +281,7 @@ case("import and list plugins")(
 
 for name in ("linear", "additive", "mars", "discriminant", "maxent", "envelope"):
 
-    @paired(f"fit_learner, {name}", "article")
+    @paired(f"fit_learner, {name}", "article" if name in ("additive", "maxent") else "article long")
     def _(study, library, name=name):
         x, y, _ = study.inputs(library, ["month"])
         return lambda: library.fit_learner(learner(library, name), x["month"], y)
@@ -308,7 +321,9 @@ def long_study(mechanism, prevalence):
     return Study(900, mechanism, 2, prevalence, 0.8, days=1096, step_hours=24)
 
 
-def net_case(grain, mechanism="lag", prevalence=0.1, response="presence_absence", stats="mean"):
+def net_case(
+    grain, mechanism="lag", prevalence=0.1, response="presence_absence", stats="mean", **ours
+):
     """The default elastic net for two responses on 900 units over three years."""
     study = long_study(mechanism, prevalence)
     numeric = np.random.default_rng(0).poisson(np.exp(study.sim.driver / 2))
@@ -320,7 +335,10 @@ def net_case(grain, mechanism="lag", prevalence=0.1, response="presence_absence"
     x = {library: study.binned(library, grain, stats=stats) for library in (ts, old)}
     return both(
         lambda lib: lib.fit_learner(
-            learner(lib, "elasticnet"), x[lib], y if lib is ts else their_response(y), response
+            learner(lib, "elasticnet", **(ours if lib is ts else {})),
+            x[lib],
+            y if lib is ts else their_response(y),
+            response,
         )
     )
 
@@ -350,6 +368,7 @@ def adelie_case(grain):
 
 for grain in ("day", "week", "month"):
     case(f"net, 900 units by {grain}")(functools.partial(net_case, grain))
+    case(f"net, 900 units by {grain}, whole path")(functools.partial(net_case, grain, patience=0))
     case(f"paths, 900 units by {grain}")(functools.partial(adelie_case, grain))
 for name, design in {
     "null signal": {"mechanism": "none"},
@@ -376,6 +395,7 @@ alone("predict", lambda study, run: run.predict(study.targets, study.readings), 
 alone("occlusion", lambda _, run: ts.occlusion(run, "month|elasticnet", permutations=5), "study")
 alone("check_records", lambda study, _: ts.check_records(study.readings, *COLUMNS))
 alone("paired_contrast", lambda _, run: ts.paired_contrast(run, "day|elasticnet", "selected"))
+alone("importance", lambda _, run: ts.importance(run))
 alone("report", lambda _, run: ts.report(run, SCRATCH / "report.html"))
 alone("save and load", lambda _, run: (ts.save(run, SCRATCH / "saved"), ts.load(SCRATCH / "saved")))
 alone("permutation_test, 9", lambda _, run: ts.permutation_test(run, 9, verbose=False), "small")
@@ -393,13 +413,13 @@ for name, (units, days, species) in {
         return lambda: one_call(study, ts), {}
 
 
-THEIR_RUN = """
-import sys, pandas as pd, timesift as ts
+SCRIPT = """
+import sys, pandas as pd, {library} as ts
 targets, series = pd.read_csv(sys.argv[1]), pd.read_csv(sys.argv[2], parse_dates=["time"])
-net = ts.elasticnet(n_inner=5, n_lambda=50, tol=1e-6, threads=2)
+net = ts.elasticnet(n_inner=5, n_lambda=50, tol=1e-6, {setting})
 sift = ts.grains("day", "week", "month", "season")
 ts.timesift(targets, series, y="v*", id="unit", time="time", learners=net, sift=sift,
-            resampling=ts.cv(v=5), verbose=False)
+            resampling=ts.cv(v=5), n_inner=5, verbose=False)
 """
 
 
@@ -414,7 +434,7 @@ def _(study):
 
 @case("fit_learner, kernel", "small article")
 def _(study):
-    """The peer has a length scale for each of our weights, and stops after as many steps."""
+    """The peer has a length scale for each of our weights. One of its fits takes our 15 steps."""
     x, y = study.x["week"], study.y.to_numpy(float)
     free = len(ts.fit_learner("kernel", x, study.y).model.covariance.logs)
     table = stretch_means(feature_table(x), free - 2)
@@ -425,9 +445,11 @@ def _(study):
         return found.x, found.fun
 
     covariance = 0.5 * Matern(np.full(free - 2, free**0.5), nu=1.5) + WhiteKernel(0.4)
-    theirs = GaussianProcessRegressor(covariance, optimizer=search, normalize_y=True)
+    usual = GaussianProcessRegressor(covariance, normalize_y=True)
+    brief = GaussianProcessRegressor(covariance, optimizer=search, normalize_y=True)
     return lambda: ts.fit_learner("kernel", x, study.y, n_jobs=1), {
-        "scikit-learn": lambda: theirs.fit(table, y)
+        "scikit-learn": lambda: usual.fit(table, y),
+        "scikit-learn, 15 steps": lambda: brief.fit(table, y),
     }
 
 
@@ -460,15 +482,23 @@ def run_command(files, *more):
     return lambda: command(*words, check=True)
 
 
+def their_script(files):
+    return python(SCRIPT.format(library="timesift", setting="threads=2"), *files)
+
+
 @case("command run", "small article")
 def _(study):
     files = files_of(study)
-    theirs = functools.partial(
-        subprocess.run, [sys.executable, "-c", THEIR_RUN, *files], check=True
-    )
     return run_command(files, "--learner", "elasticnet:n_inner=5,n_lambda=50,tol=1e-6"), {
-        "timesift script": theirs
+        "timesift script": their_script(files)
     }
+
+
+@case("script", "small article")
+def _(study):
+    files = files_of(study)
+    ours = SCRIPT.format(library="timesift_core", setting="s='lambda.1se'")
+    return python(ours, *files), {"timesift script": their_script(files)}
 
 
 @case("default command", "small article")

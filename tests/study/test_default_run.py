@@ -146,3 +146,17 @@ def test_a_member_that_explodes_does_not_ruin_the_ensemble():
 def test_a_runs_contrasts_are_of_its_best_learner_by_default(run):
     best = run.candidates.query("learner != 'window'").nlargest(1, "score")["learner"].item()
     assert set(ts.grain_contrasts(run)["learner"]) == {best}
+
+
+def test_an_ensemble_without_a_method_keeps_the_hedge(run):
+    assert run_on(ensemble=ts.ensemble()).weights == run.weights
+    with pytest.raises(ts.TimesiftError, match="'hedged' has no `decay`"):
+        run_on(ensemble=ts.ensemble(decay=2))
+
+
+@pytest.mark.parametrize("procedure", [ts.grain_ladder, ts.select_grain])
+def test_repeats_that_would_do_nothing_are_refused(procedure):
+    values = np.random.default_rng(0).normal(size=(40, 2))
+    x = {name: ts.TimesiftMatrix.from_array(values) for name in "ab"}
+    with pytest.raises(ts.TimesiftError, match=r"ts.cv\(repeats=3\)"):
+        procedure(x, values[:, 0] > 0, "tree", repeats=3)

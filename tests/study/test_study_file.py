@@ -118,3 +118,20 @@ def test_options_by_sensor_keep_a_plugins_settings():
         "rain": ["sum"],
         "soil": ["snow_cover_days:days=3,max_range=2"],
     }
+
+
+def test_a_users_own_numbered_figure_is_not_replaced(home, tmp_path):
+    mine = tmp_path / "figures" / min((home / "results/figures").glob("*.svg")).name
+    mine.parent.mkdir()
+    mine.write_text("mine")
+    done = command("run", "--study", home / "mine.toml", "--out", tmp_path)
+    assert done.returncode and mine.name in done.stderr
+    assert mine.read_text() == "mine" and not (tmp_path / "cache").exists()
+
+
+def test_a_typed_scheme_takes_the_place_of_the_files_folds(home, tmp_path):
+    words = ["--study", home / "results/study.toml", "--out", tmp_path, "--resampling", "cv:v=3"]
+    assert "Drop one" in command("run", *words, "--folds", "4").stderr
+    done = command("run", *words)
+    assert done.returncode == 0, done.stderr
+    assert ts.load(tmp_path / "run.timesift").folds.v == 3

@@ -27,10 +27,10 @@ class ensemble:
     """How a run combines its candidates.
 
     Args:
-        method: A combiner. "stack", the default, fits non-negative weights that sum to one.
-            "hedged" moves those towards the mean, unless they clearly beat it. "mean" and "median"
-            fit nothing. "weighted" goes by each member's level. "committee" counts the members
-            that call a presence, each at its own cut.
+        method: A combiner. "stack" fits non-negative weights that sum to one. "hedged" moves those
+            towards the mean, unless they clearly beat it. "mean" and "median" fit nothing.
+            "weighted" goes by each member's level. "committee" counts the members that call a
+            presence, each at its own cut. The default learners get "hedged", and others "stack".
         scope: "learners" keeps only the best member's representation, and "representations"
             only its learner.
         min_score: Keep only the members whose level is at least this good. Where none is,
@@ -72,6 +72,11 @@ def as_ensemble(given: EnsembleLike, head: Head) -> ensemble | None:
         return None
     spec = given if isinstance(given, ensemble) else ensemble(None if given is True else given)
     combiner = spec.combiner
+    for name in ("decay", "rule"):
+        if getattr(spec, name) is not None and name not in settings_of(combiner):
+            raise TimesiftError(
+                f"The ensemble {combiner.name!r} has no `{name}`. Drop it, or name another method."
+            )
     if combiner.kinds and head.kind not in combiner.kinds:
         raise TimesiftError(
             f"The ensemble {combiner.name!r} suits the kinds {listed(combiner.kinds)}, and a "

@@ -9,12 +9,12 @@ import numpy as np
 
 from timesift_core.contracts.metric import Metric
 from timesift_core.data.arrays import Array, finite_mean, ratio
-from timesift_core.data.errors import TimesiftError, check_number
+from timesift_core.data.errors import TimesiftError, check_choice, check_number
 from timesift_core.data.folds import Folds, Split
 from timesift_core.data.splits import redeal
 from timesift_core.engine.design import Design
 from timesift_core.engine.jackknife import deletion_shifts
-from timesift_core.procedures.intervals import Interval
+from timesift_core.procedures.intervals import INTERVALS, Interval
 
 
 @attrs.frozen(eq=False)
@@ -53,6 +53,15 @@ class Terms:
 
     def __sub__(self, other: "Terms") -> "Terms":
         return Terms(self.scores - other.scores, self.shifts - other.shifts, self.fold)
+
+
+def check_interval(interval: str, repeats: int) -> None:
+    check_choice("interval", interval, INTERVALS)
+    if repeats != 1 and interval != "nested_cv":
+        raise TimesiftError(
+            "`repeats` counts the fold maps of interval='nested_cv'. For repeated "
+            f"cross-validation, give folds=ts.cv(repeats={repeats!r})."
+        )
 
 
 @attrs.frozen(eq=False, slots=False)

@@ -14,7 +14,7 @@ from timesift_core.contracts.metric import Metric, MetricLike
 from timesift_core.data.alignment import PerUnit, as_pandas, is_positional, positions_in_doubt
 from timesift_core.data.arm_key import by_arm
 from timesift_core.data.arrays import side_by_side
-from timesift_core.data.errors import TimesiftError, check_choice
+from timesift_core.data.errors import TimesiftError
 from timesift_core.data.folds import Folds
 from timesift_core.data.groupings import Grouping, GroupsLike, declared_groupings, group_columns
 from timesift_core.data.ids import id_text
@@ -35,9 +35,8 @@ from timesift_core.engine.resampling import fold_maps, is_fold_map
 from timesift_core.engine.responses import checked_response
 from timesift_core.engine.roles import check_roles, refuse_unread_roles, with_roles
 from timesift_core.engine.runner import Engine, Request, on_all_units
-from timesift_core.procedures.intervals import INTERVALS
 from timesift_core.procedures.ladder import Ladder, climb, outer_requests
-from timesift_core.procedures.nested import Nesting
+from timesift_core.procedures.nested import Nesting, check_interval
 from timesift_core.registry.resolving import (
     as_fold_scheme,
     as_head,
@@ -264,7 +263,7 @@ def grain_ladder(
     design, arms, scorer = prepare(
         x, y, learners, folds, response, metric, seed, columns, group, interval == "nested_cv"
     )
-    check_choice("interval", interval, INTERVALS)
+    check_interval(interval, repeats)
     engine = Engine(
         design.y, design.head, control, seed, n_jobs=n_jobs, cache=cache, verbose=verbose
     )

@@ -30,7 +30,7 @@ from timesift_core.procedures.fold_choices import SELECTED, outer_searches, sele
 from timesift_core.procedures.inner_cuts import score_at_inner_cuts
 from timesift_core.procedures.intervals import INTERVALS
 from timesift_core.procedures.ladder import Ladder, LadderLike, ladder_of
-from timesift_core.procedures.nested import Nesting, nested_interval
+from timesift_core.procedures.nested import Nesting, check_interval, nested_interval
 from timesift_core.procedures.on_matrices import gathered, prepare
 from timesift_core.procedures.search import Search, run_searches
 from timesift_core.registry.resolving import as_chooser
@@ -167,7 +167,7 @@ def select_grain(
     )
     chooser = as_chooser(choose)
     require_direction(scorer)
-    check_choice("interval", interval, INTERVALS)
+    check_interval(interval, repeats)
     check_choice("cut_rule", cut_rule, (None, *CUT_RULES))
     if cut_rule and design.head.kind != "binary":
         raise TimesiftError(f"cut_rule needs presence and absence, not {design.head.name!r}.")

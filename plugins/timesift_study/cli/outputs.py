@@ -11,6 +11,8 @@ from timesift_core.data import TimesiftError
 from timesift_core.storage import check_folder, replacing
 from timesift_records.api import OUTPUT_LIST, files_in, mark_as_output, outputs_in
 
+FIGURES = "figures"
+
 
 @attrs.frozen
 class Outputs:
@@ -94,6 +96,14 @@ class Outputs:
             if (self.folder / name).exists() and name not in ours:
                 raise TimesiftError(
                     f"The output would replace your {str(self.folder / name)!r}. Change --out."
+                )
+        # The figures' names follow from the result, so only their pattern is known here.
+        figures = self.folder / FIGURES
+        drawn = outputs_in(figures)
+        for path in figures.glob("[0-9][0-9]*-*.svg"):
+            if path.name not in drawn:
+                raise TimesiftError(
+                    f"A numbered figure could replace your {str(path)!r}. Move it, or change --out."
                 )
 
     def _mark(self) -> None:

@@ -21,7 +21,9 @@ def predict(
     rules: dict[str, Any],
     out: Annotated[Path, Option(help="The CSV file to write.")],
     candidate: Annotated[str | None, Option(help="[default: the ensemble]")] = None,
-    type: Annotated[str, Option(help="response, presence, class or spread.")] = "response",
+    type: Annotated[
+        str, Option(help="response, presence, class, spread, cv, lower, upper or extrapolation.")
+    ] = "response",
 ) -> None:
     """Predict new targets with a saved run."""
     if run.is_dir():

@@ -8,7 +8,7 @@ import pandas as pd
 import timesift_core as ts
 from timesift_core.contracts import Section
 from timesift_core.data import printable
-from timesift_study.cli.outputs import Outputs
+from timesift_study.cli.outputs import FIGURES, Outputs
 from timesift_study.report.figures import by_file_name, figures_of
 from timesift_study.report.page import page_of
 from timesift_study.report.sections import findings, sections
@@ -49,7 +49,7 @@ def deliver(
             for name, text in {"report.html": page_of(run, made, figures), **(texts or {})}.items():
                 paths[name].write_text(text, "utf-8", newline="")
             ts.save(run, paths["run.timesift"])
-        Outputs.fill_folder(outputs.folder / "figures", by_file_name(made, figures))
+        Outputs.fill_folder(outputs.folder / FIGURES, by_file_name(made, figures))
         print(f"Wrote {', '.join(outputs.names)} and figures/ to {outputs.folder}\n")
     print(printable(run.verdict))
 

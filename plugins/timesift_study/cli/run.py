@@ -15,6 +15,7 @@ from timesift_records.api import SiftLike
 from timesift_study.cli import options, study_file
 from timesift_study.cli.cluster import on_cluster
 from timesift_study.cli.options import by_sensor, items
+from timesift_study.cli.outputs import FIGURES
 from timesift_study.cli.resampling import USUAL_FOLDS, resampling_of
 from timesift_study.cli.results import deliver, result_files
 from timesift_study.cli.rules import files_among, with_rules
@@ -84,7 +85,11 @@ def run(
         str | None, Option(help="The combiner, or none. [default: hedged; with --learner, stack]")
     ] = None,
     folds: Annotated[
-        int | None, Option(help="Outer folds. [default: 5, or those of --resampling]")
+        int | None,
+        Option(
+            help="Outer folds. [default: 5, or those of --resampling]",
+            callback=study_file.folds_that_apply,
+        ),
     ] = None,
     inner: Annotated[
         str, Option(help="Inner folds: a number, or shared; 0 fits the ladder alone.")
@@ -123,8 +128,8 @@ def run(
     inputs |= {str(path): path for path in files_named_by(*plugins, choose, ensemble)}
     outputs.check(series, study, *(path for name, path in inputs.items() if name != "series"))
     outputs.check_spares(*files_named_by(resampling))
+    check_folder(out / FIGURES)
     outputs.check_written_by_us()
-    check_folder(out / "figures")
     sums = study_file.checksums(inputs)
     if changes := study and study_file.changed_inputs(study, sums, inputs):
         warn(changes)

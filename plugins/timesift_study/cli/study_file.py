@@ -49,6 +49,16 @@ Study = Annotated[
 ]
 
 
+def folds_that_apply(context: typer.Context, folds: int | None) -> int | None:
+    """A `--resampling` on the command line takes the place of the file's `folds`."""
+
+    def is_typed(name: str) -> bool:
+        source = context.get_parameter_source(name)
+        return source is not None and source.name == "COMMANDLINE"
+
+    return None if is_typed("resampling") and not is_typed("folds") else folds
+
+
 def _entries(path: Path) -> dict[str, Any]:
     try:
         written = tomllib.loads(path.read_text("utf-8-sig"))

@@ -47,7 +47,12 @@ from timesift_records.api import (
 )
 from timesift_study.run.candidates import build_candidates
 from timesift_study.run.columns import ColumnsLike, refuse_outcomes, targets_of
-from timesift_study.run.defaults import COMBINER, DefaultLearners, InnerChoice, inner_search
+from timesift_study.run.defaults import (
+    DefaultLearners,
+    InnerChoice,
+    hedged_unless_named,
+    inner_search,
+)
 from timesift_study.run.fitting import fit_run
 from timesift_study.run.resampling import Resampling, rows_of
 from timesift_study.run.result import Run
@@ -156,7 +161,7 @@ def timesift(
     if isinstance(learners, DefaultLearners):
         in_use = {"offset": offset, "weights": weights, **(roles or {})}
         named = learners.suited(head, (role for role, own in in_use.items() if own))
-        ensemble = COMBINER if ensemble is True else ensemble
+        ensemble = hedged_unless_named(ensemble)
     else:
         named = named_learners(learners)
     is_default = isinstance(learners, DefaultLearners)

@@ -8,7 +8,7 @@ import attrs
 from timesift_core.contracts import Head, Learner, TransformLike, can_fit
 from timesift_core.data import PluginError
 from timesift_core.engine import named_learners, pipeline, role_objection
-from timesift_core.procedures import InnerLike
+from timesift_core.procedures import EnsembleLike, InnerLike, ensemble
 from timesift_core.registry import as_learner, as_transform
 
 LEARNERS = ("elasticnet", "extra_trees", "kernel", "window:data=finest")
@@ -45,6 +45,13 @@ def _installed() -> list[Learner]:
         except PluginError:  # its pack is turned off
             continue
     return learners
+
+
+def hedged_unless_named(given: EnsembleLike) -> EnsembleLike:
+    """The ensemble of the default learners."""
+    if isinstance(given, ensemble) and given.method is None:
+        return attrs.evolve(given, method=COMBINER)
+    return COMBINER if given is True else given
 
 
 def inner_search(n_inner: InnerChoice, is_default: bool) -> InnerLike | None:
