@@ -11,6 +11,7 @@ import numpy as np
 import timesift_core as ts
 from timesift_linear.mixed_model import MixedModel, Terms, Weighted, moments
 
+_MOST_GROUPS_PER_UNIT = 0.95
 _MOST_RESPONSES = 4
 """So many responses are enough to estimate the variances that all will share."""
 
@@ -49,7 +50,16 @@ class Dependence:
         return np.asarray(moments(terms, [self.model])[1][0] / terms.shape[1], np.float32)
 
 
+def random_effects(task: ts.Training) -> dict[str, ts.Array]:
+    """The task's groupings that can be told from the units' own noise, as codes from 0."""
+    effects = {}
+    for name, labels in task.groupings.items():
+        groups, codes = np.unique(labels, return_inverse=True)
+        if 1 < len(groups) <= _MOST_GROUPS_PER_UNIT * len(codes):
+            effects[name] = codes
+    return effects
+
+
 def group_codes(task: ts.Training) -> list[ts.Array]:
-    """Each of the task's groupings as codes from 0, the one with the most groups first."""
-    codes = (np.unique(labels, return_inverse=True)[1] for labels in task.groupings.values())
-    return sorted((each for each in codes if 0 < each.max() < len(each) - 1), key=np.max)[::-1]
+    """Those of `random_effects`, the one with the most groups first."""
+    return sorted(random_effects(task).values(), key=np.max)[::-1]

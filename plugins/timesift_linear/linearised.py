@@ -6,10 +6,12 @@ import numpy as np
 import timesift_core as ts
 from timesift_linear.mixed_model import MixedModel, Terms, Weighted
 
-_MOST_ROUNDS = 30
+_MOST_ROUNDS = 60
 _SETTLED = 0.01
 _LONGEST_STEP = 2.0
 _FEWEST_TO_DIFFER = 3
+_MOST_VARIANCE = 25.0
+"""On log-odds. Where most groups are all present or all absent, the likelihood sets no limit."""
 
 
 @attrs.frozen(eq=False)
@@ -65,18 +67,29 @@ def fit_outcome(outcome: Outcome, terms: Terms, start: Linearised | None = None)
     eta = np.full(len(outcome.y), centre) if start is None else start.eta
     ratios = np.zeros(len(terms.groups)) if start is None else start.model.ratios
     excess = 0.0
+    stride = 1.0
+    last_step = np.zeros(len(eta))
+    groups_alone = Terms(terms.columns[:, :0], np.empty(0), terms.groups)
+    most = _MOST_VARIANCE if outcome.activation == "sigmoid" and outcome.scale else np.inf
     for _ in range(_MOST_ROUNDS):
         working, weights = _working(outcome, eta, excess)
         nudge = undone = np.zeros(len(eta))
+        alone = None
         if start and terms.groups and outcome.activation == "sigmoid" and outcome.scale:
-            nudge, undone = _laplace(outcome, terms, eta, weights, ratios)
-        model = Weighted(terms, working + nudge - centre, weights).fitted(ratios, outcome.scale)
+            nudge, undone = _laplace(outcome, groups_alone, eta, weights, ratios)
+            # The nudge is a term of first order. Its square would feed the variances without end.
+            alone = Weighted(groups_alone, nudge, weights)
+        data = Weighted(terms, working + nudge - centre, weights)
+        model = data.fitted(ratios, outcome.scale, most, alone)
         ratios = model.ratios
         fitted = working + undone - np.nan_to_num(ts.ratio(model.residual, weights))
         if outcome.activation == "identity":
             return Linearised(model, centre, fitted)
         step = np.where(weights > 0, fitted - eta, 0).clip(-_LONGEST_STEP, _LONGEST_STEP)
-        eta = eta + step
+        if step @ last_step < -0.5 * (last_step @ last_step):  # it swings, and may never settle
+            stride /= 2
+        last_step = step
+        eta = eta + stride * step
         before = excess
         if outcome.activation == "exp":
             excess = max(
@@ -92,17 +105,16 @@ def fit_outcome(outcome: Outcome, terms: Terms, start: Linearised | None = None)
 
 
 def _laplace(
-    outcome: Outcome, terms: Terms, eta: ts.Array, weights: ts.Array, ratios: ts.Array
+    outcome: Outcome, groups_alone: Terms, eta: ts.Array, weights: ts.Array, ratios: ts.Array
 ) -> tuple[ts.Array, ts.Array]:
     """A shift of the working response that makes its fit Laplace's, and that less its group means.
 
     Without it, slopes of presence in small groups are a tenth too low. It stands for the way in
     which the determinant changes with the weights, and so must not move the groups' own effects.
     """
-    groups_alone = Terms(terms.columns[:, :0], np.empty(0), terms.groups)
     model = Weighted(groups_alone, eta, weights).under(ratios)
     by_others = np.nan_to_num(ts.ratio((model.basis() ** 2).sum(axis=1), weights**2))
-    variance = model.shrink[terms.groups[0]] + by_others
+    variance = model.shrink[groups_alone.groups[0]] + by_others
     nudge = variance * (ts.expit(eta + outcome.offset) - 0.5)
     return nudge, np.nan_to_num(ts.ratio(model.times_p(nudge[:, None])[:, 0], weights))
 

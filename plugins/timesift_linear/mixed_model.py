@@ -117,21 +117,35 @@ class Weighted:
         )
         return MixedModel(self, ratios, shrink, factor[:-1, :-1], diagonal[-1] ** 2, log_det)
 
-    def fitted(self, start: ts.Array, scale: float | None = None) -> "MixedModel":
-        """By restricted maximum likelihood. The noise's variance is estimated too, unless given."""
+    def fitted(
+        self,
+        start: ts.Array,
+        scale: float | None = None,
+        most: float = np.inf,
+        less: "Weighted | None" = None,
+    ) -> "MixedModel":
+        """By restricted maximum likelihood. The noise's variance is estimated too, unless given.
+
+        Args:
+            most: The largest ratio of a grouping.
+            less: A part of the response whose own squares do not count, under a `scale` of 1.
+        """
         from scipy.optimize import minimize
 
         if not self.terms.groups:
             return self.under(np.empty(0))
         usual = self.weights[self.weights > 0].mean()
         # The likelihood is flat near no variance, and would hold a search that began there.
-        begin = np.log(np.maximum(start * usual, 0.02)).clip(max=_LOG_RATIOS[1])
+        low, high = _LOG_RATIOS[0], np.log(most * usual).clip(*_LOG_RATIOS)
+        begin = np.log(np.maximum(start * usual, 0.02)).clip(max=high)
 
         def misfit(logs: ts.Array) -> float:
-            return -self.under(np.exp(logs) / usual).log_likelihood(scale)
+            ratios = np.exp(logs) / usual
+            excused = less.under(ratios).squares / 2 if less else 0.0
+            return -self.under(ratios).log_likelihood(scale) - excused
 
         options: Any = {"eps": 1e-4, "ftol": 1e-7, "gtol": 1e-2}
-        bounds = [_LOG_RATIOS] * len(begin)
+        bounds = [(low, high)] * len(begin)
         best = minimize(misfit, begin, method="L-BFGS-B", bounds=bounds, options=options)
         return self.under(np.exp(best.x) / usual)
 

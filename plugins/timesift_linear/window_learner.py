@@ -8,6 +8,7 @@ import numpy as np
 
 import timesift_core as ts
 from timesift_linear.candidates import CLIP, Candidates
+from timesift_linear.dependence import random_effects
 from timesift_linear.evidence import Search
 from timesift_linear.findings import Finding, find_windows
 from timesift_linear.grid import LINEAR, Grid, grid_for
@@ -112,7 +113,7 @@ class window(ts.BaseLearner):
             bin_lags=x.bin_lags,
             sensors=x.sensors,
             covariates=tuple(dict.fromkeys(name.partition("=")[0] for name in x.static_names)),
-            groupings=tuple(task.groupings),
+            groupings=tuple(random_effects(task)),
         )
 
     def _predictor(

@@ -7,6 +7,9 @@ import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
+from scipy.optimize import minimize
+from scipy.special import logsumexp
+from statsmodels.tools.numdiff import approx_hess
 
 import timesift_core as ts
 from support import command, matrix_of
@@ -255,3 +258,34 @@ def test_a_curve_keeps_to_the_units_range_and_has_a_band_and_its_colour():
     assert (own["upper"] - own["lower"]).mean() < 1.5
     every, alone = (ts.plot(each).lines for each in (curve, curve[curve["variable"] == "v03"]))
     assert alone[0].get_color() == every[2].get_color() != every[0].get_color()
+
+
+def by_quadrature(x, y, groups):
+    """The slope and its standard error under a logistic model with a random intercept."""
+    nodes, masses = np.polynomial.hermite_e.hermegauss(80)
+    members = groups == np.unique(groups)[:, None]
+
+    def misfit(own):
+        eta = (own[0] + own[1] * x)[:, None] + own[2] * nodes
+        by_node = members @ -np.logaddexp(0, (1 - 2 * y)[:, None] * eta)
+        return -logsumexp(by_node, b=masses, axis=1).sum()
+
+    best = minimize(misfit, [0, 0, 1]).x
+    return best[1], np.sqrt(np.linalg.inv(approx_hess(best, misfit))[1, 1])
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_rare_presence_in_small_and_very_different_groups_has_a_sane_slope(seed):
+    rng = np.random.default_rng(seed)
+    groups = rng.integers(0, 160, 260)
+    x = rng.normal(size=160)[groups] + 0.3 * rng.normal(size=260)
+    y = 1.0 * (rng.random(260) < ts.expit(-2.5 + 1.5 * x + rng.normal(0, 2.5, 160)[groups]))
+    slope, se = by_quadrature(x, y, groups)
+    row = first(x[:, None], y, "presence_absence", group=groups)
+    assert row["slope"] == pytest.approx(slope, abs=1.5 * se)
+    assert 0.5 < row["slope_se"] / se < 2.5
+
+
+def test_a_grouping_of_nearly_lone_units_is_no_random_effect():
+    groups = GROUPS.assign(pair=np.minimum(np.arange(360), 356))
+    assert profile_of(DAYS, BOX + noise(0), group=groups).model.groupings == ("year", "nest")

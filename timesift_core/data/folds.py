@@ -86,7 +86,8 @@ class Folds:
         labels: dict[str, Array] = {}
         for each in distinct([*known, *own]):
             if 1 < each.count < len(self.units):
-                labels[f"{each.name} {len(labels) + 1}" if each.name in labels else each.name] = (
+                names = (each.name, f"held-out {each.name}", f"{each.name} {len(labels) + 1}")
+                labels[next((name for name in names if name not in labels), names[-1])] = (
                     each.labels
                 )
         return labels

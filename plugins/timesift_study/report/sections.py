@@ -190,8 +190,10 @@ def _leading_parts(whole: pd.DataFrame, timed: pd.DataFrame) -> pd.DataFrame:
     leading = heaviest(whole, ["variable"]).set_index("predictor", append=True)
     leading.update(heaviest(timed, ["variable", "predictor"])[["time", "direction"]])
     order = [name for name in whole["variable"].unique() if name in leading.index]
-    table = leading.loc[order, ["time", "direction", "weight"]].reset_index()
-    return table.rename(columns={"variable": "response", "weight": "score lost"})
+    table = leading.loc[order, ["weight", "time", "direction"]].reset_index()
+    return table.rename(
+        columns={"variable": "response", "weight": "score lost", "time": "mostly in"}
+    )
 
 
 def _source(run: Run) -> Iterator[Section]:
