@@ -32,6 +32,9 @@ def kernel(function: _Function) -> _Function:
         fastmath=_FAST_MATH,
         error_model="numpy",
         no_cfunc_wrapper=True,
+        # A callee that is not inlined runs as other machine code once it is loaded from the cache,
+        # and rounds otherwise than in the run that compiled it.
+        forceinline=True,
     )
     try:
         _notices[function] = _KEPT
