@@ -61,6 +61,7 @@ from .contracts.stored import Stored
 from .contracts.transform import Transform
 from .data.absurd import sensible_range
 from .data.arrays import Array, correlation, expit, ratio
+from .data.compiling import lean_kernel
 from .data.errors import FitError, PluginError, TimesiftError, TimesiftWarning
 from .data.folds import Cells, Folds
 from .data.matrix import TimesiftMatrix
@@ -175,6 +176,7 @@ __all__ = [
     "intercept_for",
     "kernel",
     "ladder_of",
+    "lean_kernel",
     "learner",
     "learners",
     "legend",

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numba.extending import register_jitable
 
 import timesift_core as ts
 
@@ -16,6 +17,7 @@ LANES = 32
 # A kernel cannot assign to a tuple's field, so a state's scalars have places in two small arrays.
 SIZE, DEBT = range(2)
 INTERCEPT, MASS, EXCESS = range(3)
+_MAX_GRAM = 2048
 
 
 class State(NamedTuple):
@@ -38,12 +40,66 @@ class State(NamedTuple):
     numbers: ts.Array  # INTERCEPT; MASS, the sum of `curvature`; and EXCESS
 
 
-@ts.kernel
+def blank_states(weights: ts.Array, columns: int) -> State:
+    """The states of several fits along each array's first axis, from their [fit, row] weights."""
+    count, rows = weights.shape
+    room = padded(min(columns, 2 * rows, _MAX_GRAM))
+    eta, residual, curvature = np.zeros((3, count, rows), np.float32)
+    scale, gradient, centre, diagonal = np.zeros((4, count, columns), np.float32)
+    return State(
+        weight=weights,
+        eta=eta,
+        residual=residual,
+        curvature=curvature,
+        scale=scale,
+        gradient=gradient,
+        member=np.zeros((count, columns), np.bool_),
+        active=np.zeros((count, columns), np.uint32),
+        beta=np.zeros((count, columns)),
+        before=np.zeros((count, columns)),
+        centre=centre,
+        diagonal=diagonal,
+        gram=np.empty((count, room, room), np.float32),
+        counts=np.zeros((count, 2), np.int64),
+        numbers=np.zeros((count, 3)),
+    )
+
+
+@register_jitable
+def state_at(states: State, at: int) -> State:
+    return State(
+        states.weight[at],
+        states.eta[at],
+        states.residual[at],
+        states.curvature[at],
+        states.scale[at],
+        states.gradient[at],
+        states.member[at],
+        states.active[at],
+        states.beta[at],
+        states.before[at],
+        states.centre[at],
+        states.diagonal[at],
+        states.gram[at],
+        states.counts[at],
+        states.numbers[at],
+    )
+
+
+@register_jitable
+def total_of(values: ts.Array) -> np.float32:
+    total = np.float32(0)
+    for i in range(len(values)):
+        total += values[i]
+    return total
+
+
+@register_jitable
 def padded(size: int) -> int:
     return -(-size // LANES) * LANES
 
 
-@ts.kernel
+@register_jitable
 def dot(x: ts.Array, column: int, vector: ts.Array) -> float:
     total = np.float32(0)
     for i in range(len(vector)):
@@ -51,7 +107,7 @@ def dot(x: ts.Array, column: int, vector: ts.Array) -> float:
     return float(total)
 
 
-@ts.kernel
+@register_jitable
 def _exp(eta: float) -> float:
     """exp on [-30, 30] to eight digits, in a form that vectorises."""
     t = min(max(eta, -30.0), 30.0) / 256
@@ -61,7 +117,7 @@ def _exp(eta: float) -> float:
     return power
 
 
-@ts.kernel
+@register_jitable
 def update_residual(
     family: int, excess: float, y: ts.Array, weight: ts.Array, eta: ts.Array, out: ts.Array
 ) -> None:
@@ -80,13 +136,13 @@ def update_residual(
             out[i] = weight[i] * (y[i] - mean) / (1 + excess * mean)
 
 
-@ts.kernel
+@register_jitable
 def update_gradient(x: ts.Array, columns: ts.Array, residual: ts.Array, out: ts.Array) -> None:
     for column in columns:
         out[column] = dot(x, column, residual)
 
 
-@ts.kernel
+@register_jitable
 def _enter(x: ts.Array, state: State, slot: int, scratch: ts.Array) -> None:
     """Fill in the slot's row and column of the Gram matrix."""
     curvature = state.curvature
@@ -106,9 +162,8 @@ def _enter(x: ts.Array, state: State, slot: int, scratch: ts.Array) -> None:
             gram[slot, other] = gram[other, slot] = dot(x, active[other], scratch)
 
 
-@ts.kernel
-def rebuild(x: ts.Array, state: State, family: int, scratch: ts.Array) -> None:
-    """Take the working weights afresh, and shed the columns that have left the model."""
+@register_jitable
+def update_curvature(state: State, family: int) -> None:
     weight = state.weight
     eta = state.eta
     curvature = state.curvature
@@ -127,7 +182,13 @@ def rebuild(x: ts.Array, state: State, family: int, scratch: ts.Array) -> None:
             mean = max(_exp(eta[i]), 1e-5)
             share = max(weight[i] + excess * state.residual[i], 1e-5 * weight[i])
             curvature[i] = share * mean / (1 + excess * mean)
-    state.numbers[MASS] = curvature.sum()
+    state.numbers[MASS] = total_of(curvature)
+
+
+@register_jitable
+def rebuild(x: ts.Array, state: State, family: int, scratch: ts.Array) -> None:
+    """Take the working weights afresh, and shed the columns that have left the model."""
+    update_curvature(state, family)
     size = 0
     for slot in range(state.counts[SIZE]):
         stays = state.beta[slot] != 0
@@ -142,7 +203,7 @@ def rebuild(x: ts.Array, state: State, family: int, scratch: ts.Array) -> None:
     state.counts[DEBT] = 0
 
 
-@ts.kernel
+@register_jitable
 def admit(x: ts.Array, state: State, l1: float, tol: float, scratch: ts.Array) -> int:
     """Add the columns whose gradient outweighs their penalty, and count them."""
     gradient = state.gradient

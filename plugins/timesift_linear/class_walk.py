@@ -3,7 +3,11 @@
 So the classes take proximal Newton steps in turn, as in glmnet, each on an active set of its own.
 """
 
+from typing import NamedTuple
+
+import numba
 import numpy as np
+from numba.extending import register_jitable
 
 import timesift_core as ts
 from timesift_linear.active_set import (
@@ -13,41 +17,51 @@ from timesift_linear.active_set import (
     SIZE,
     State,
     admit,
+    blank_states,
     rebuild,
+    state_at,
     update_gradient,
     update_residual,
 )
-from timesift_linear.descent import newton_step, take_step
+from timesift_linear.descent import Buffers, buffers_for, newton_step, take_step
 from timesift_linear.walk import (
     HELD_OUT_CLIP,
     PRECISION,
     TRAINING_CLIP,
-    Buffers,
     Points,
     Problem,
+    Settings,
+    Tally,
     all_gradients,
-    buffers_for,
     copy,
     ends_at,
     mean_and_error,
     start,
+    tally_for,
     write_coefficients,
 )
 
 _MAX_CYCLES = 2_000
 
 
-@ts.kernel
-def _start_class(problem: Problem, fit: int, own: int, odds: ts.Array) -> State:
+class _Odds(NamedTuple):
+    """`each` is exp of each class's linear predictor; the others serve one fit at a time."""
+
+    each: ts.Array  # [fit, class, row]
+    total: ts.Array  # per row, over the classes
+    before: ts.Array  # per row, a class's linear predictor before its step
+
+
+@register_jitable
+def _start_class(problem: Problem, y: ts.Array, state: State, odds: ts.Array) -> None:
     """The null model, whose intercept is the log of the class's share."""
-    state = start(problem, problem.y[own], fit)
+    start(problem, y, state)
     share = 1 / (1 + np.exp(-state.numbers[INTERCEPT]))
     state.numbers[INTERCEPT] = np.log(share)
     odds[:] = share
-    return state
 
 
-@ts.kernel
+@register_jitable
 def _carry_on(x: ts.Array, state: State, odds: ts.Array, move: ts.Array) -> None:
     """Repeat the class's move between the last two penalties, short of any change of sign."""
     move[:] = 0
@@ -67,7 +81,7 @@ def _carry_on(x: ts.Array, state: State, odds: ts.Array, move: ts.Array) -> None
         odds[i] *= np.exp(move[i])
 
 
-@ts.kernel
+@register_jitable
 def _normalise(odds: ts.Array, total: ts.Array) -> None:
     """Make each row's odds its probabilities, so that they never overflow."""
     total[:] = 0
@@ -80,13 +94,13 @@ def _normalise(odds: ts.Array, total: ts.Array) -> None:
     total[:] = 1
 
 
-@ts.kernel
+@numba.njit(inline="always")
 def _step_class(
     x: ts.Array,
     y: ts.Array,
     state: State,
     odds: ts.Array,
-    total: ts.Array,
+    shared: _Odds,
     l1: float,
     l2: float,
     tol: float,
@@ -98,15 +112,15 @@ def _step_class(
     Such a step is taken only if `always`. A path that never took them would seem saturated.
     """
     eta = state.eta
+    _, total, before = shared
     for i in range(len(eta)):
-        eta[i] = np.log(odds[i] / max(total[i] - odds[i], 1e-15 * total[i]))
+        eta[i] = before[i] = np.log(odds[i] / max(total[i] - odds[i], 1e-15 * total[i]))
     update_residual(BINOMIAL, 0.0, y, state.weight, eta, state.residual)
     update_gradient(x, state.active[: state.counts[SIZE]], state.residual, state.gradient)
     buffers.step[: state.counts[SIZE]] = 0
-    still = newton_step(x, state, l1, l2, tol, buffers.step, buffers.scratch) < tol
+    still = newton_step(x, state, l1, l2, tol, buffers) < tol
     if still and not always:
         return True
-    before = eta.copy()
     overshot = take_step(x, y, state, BINOMIAL, buffers.step, buffers.scratch)
     for i in range(len(eta)):
         moved = odds[i] * np.exp(np.float64(eta[i] - before[i]))
@@ -118,11 +132,12 @@ def _step_class(
     return still
 
 
-@ts.kernel
+@numba.njit(inline="always")
 def _settle(
     problem: Problem,
-    states: list[State],
-    odds: ts.Array,
+    states: State,
+    fit: int,
+    shared: _Odds,
     l1: float,
     l2: float,
     tol: float,
@@ -130,29 +145,31 @@ def _settle(
 ) -> bool:
     """Cycle through one fit's classes until none moves or admits a column; returns if they did."""
     x = problem.x
-    total = np.empty(odds.shape[1])
+    odds = shared.each[fit]
+    classes = len(odds)
     for cycle in range(_MAX_CYCLES):
-        _normalise(odds, total)
+        _normalise(odds, shared.total)
         first = cycle == 0
         still = True
-        for own in range(len(states)):
-            state = states[own]
+        for own in range(classes):
+            state = state_at(states, fit * classes + own)
             y = problem.y[own]
-            still &= _step_class(x, y, state, odds[own], total, l1, l2, tol, first, buffers)
+            still &= _step_class(x, y, state, odds[own], shared, l1, l2, tol, first, buffers)
             copy(state.residual, buffers.residuals[own])
         if still or first:
-            all_gradients(x, buffers.residuals, len(states), buffers.gradients)
+            all_gradients(x, buffers.residuals, classes, buffers.gradients)
             entered = 0
-            for own in range(len(states)):
-                copy(buffers.gradients[own], states[own].gradient)
-                entered += admit(x, states[own], l1, tol, buffers.scratch)
+            for own in range(classes):
+                state = state_at(states, fit * classes + own)
+                copy(buffers.gradients[own], state.gradient)
+                entered += admit(x, state, l1, tol, buffers.scratch)
             if still and entered == 0:
-                _normalise(odds, total)
+                _normalise(odds, shared.total)
                 return True
     return False
 
 
-@ts.kernel
+@register_jitable
 def _deviance(y: ts.Array, weight: ts.Array, probability: ts.Array, clip: float) -> float:
     total = mass = 0.0
     for own in range(len(y)):
@@ -163,48 +180,55 @@ def _deviance(y: ts.Array, weight: ts.Array, probability: ts.Array, clip: float)
     return total / mass
 
 
-@ts.kernel
 def walk_classes(
-    problem: Problem,
-    alpha: float,
-    lambdas: ts.Array,
-    tol: float,
-    patience: int,
-    whole: bool,
-    out: Points,
+    problem: Problem, lambdas: ts.Array, settings: Settings, out: Points
 ) -> tuple[int, bool]:
-    """As `walk`, for [class, row] responses. `odds` is exp of each class's linear predictor."""
-    y = problem.y
-    classes, rows = y.shape
+    """As `walk`, for [class, row] responses."""
+    classes, rows = problem.y.shape
     fits = len(problem.weights)
-    odds = np.empty((fits, classes, rows))
-    states = [
-        _start_class(problem, at // classes, at % classes, odds[at // classes, at % classes])
-        for at in range(fits * classes)
-    ]
+    states = blank_states(problem.weights.repeat(classes, axis=0), len(problem.x))
+    odds = _Odds(np.empty((fits, classes, rows)), np.empty(rows), np.empty(rows, np.float32))
+    room = tally_for(fits, len(lambdas)), buffers_for(classes, *problem.x.shape)
+    return _walk(problem, lambdas, settings, out, states, odds, *room)
+
+
+@ts.lean_kernel
+def _walk(
+    problem: Problem,
+    lambdas: ts.Array,
+    settings: Settings,
+    out: Points,
+    states: State,
+    shared: _Odds,
+    tally: Tally,
+    buffers: Buffers,
+) -> tuple[int, bool]:
+    y = problem.y
+    odds = shared.each
+    fits, classes, _ = odds.shape
+    for fit in range(fits):
+        for own in range(classes):
+            _start_class(problem, y[own], state_at(states, fit * classes + own), odds[fit, own])
     null = _deviance(y, problem.weights[0], odds[0], TRAINING_CLIP)
-    limit = max(tol * null, PRECISION)
-    buffers = buffers_for(problem.x, classes)
-    explained = np.zeros(len(lambdas))
-    losses = np.zeros(fits)
+    limit = max(settings.tol * null, PRECISION)
     for point in range(len(lambdas)):
-        l1 = alpha * lambdas[point]
+        l1 = settings.alpha * lambdas[point]
         for fit in range(fits):
-            of_fit = states[fit * classes : (fit + 1) * classes]
             for own in range(classes):
-                _carry_on(problem.x, of_fit[own], odds[fit, own], buffers.scratch)
-            settled = _settle(problem, of_fit, odds[fit], l1, lambdas[point] - l1, limit, buffers)
+                state = state_at(states, fit * classes + own)
+                _carry_on(problem.x, state, odds[fit, own], buffers.scratch)
+            settled = _settle(problem, states, fit, shared, l1, lambdas[point] - l1, limit, buffers)
             if not settled and point > 0:
                 return point, False
             if fit:
-                losses[fit] = _deviance(y, problem.held_out[fit], odds[fit], HELD_OUT_CLIP)
+                tally.losses[fit] = _deviance(y, problem.held_out[fit], odds[fit], HELD_OUT_CLIP)
         for own in range(classes):
-            write_coefficients(states[own], out.coefficients[point, own])
-            out.intercepts[point, own] = states[own].numbers[INTERCEPT]
-        if point > 0 and not np.isfinite(out.coefficients[point].sum()):
-            return point, False
-        explained[point] = 1 - _deviance(y, problem.weights[0], odds[0], TRAINING_CLIP) / null
-        out.deviance[point], out.se[point] = mean_and_error(losses, problem.held_out)
-        if ends_at(point, out, explained, BINOMIAL, patience, whole):
+            is_finite = write_coefficients(state_at(states, own), out.coefficients[point, own])
+            out.intercepts[point, own] = states.numbers[own, INTERCEPT]
+            if point > 0 and not is_finite:
+                return point, False
+        tally.explained[point] = 1 - _deviance(y, problem.weights[0], odds[0], TRAINING_CLIP) / null
+        out.deviance[point], out.se[point] = mean_and_error(tally.losses, problem.held_out)
+        if ends_at(point, out, tally.explained, BINOMIAL, settings):
             return point + 1, True
     return len(lambdas), True

@@ -5,7 +5,11 @@ to penalty, and rebuilt only once its age has cost as much as a rebuild. Coordin
 then costs the size of the active set per update, not the number of units.
 """
 
+from typing import NamedTuple
+
+import numba
 import numpy as np
+from numba.extending import register_jitable
 
 import timesift_core as ts
 from timesift_linear.active_set import (
@@ -20,6 +24,7 @@ from timesift_linear.active_set import (
     dot,
     padded,
     rebuild,
+    total_of,
     update_gradient,
     update_residual,
 )
@@ -30,11 +35,33 @@ _MAX_MOVE = 4.0
 
 # The columns of `terms`, each slot's part in the quadratic model. Compliance is 1 / curvature.
 _L1, _COMPLIANCE, _GRADIENT, _L2, _TERM_COLUMNS = range(5)
-# The rows of a Newton step's work array, which is one allocation as steps are many and short.
+# The rows of a Newton step's work array.
 _SLOPE, _PULL, _DIRECTION, _BENT, _RIDGE, _FREE, _WORK_ROWS = range(7)
 
 
-@ts.kernel
+class Buffers(NamedTuple):
+    """Room to work in, which the fits of a walk share."""
+
+    step: ts.Array  # per slot
+    terms: ts.Array  # [slot, term]
+    work: ts.Array  # [work row, slot]
+    scratch: ts.Array  # per row
+    residuals: ts.Array  # [fit, row]
+    gradients: ts.Array  # [fit, column]
+
+
+def buffers_for(count: int, columns: int, rows: int) -> Buffers:
+    return Buffers(
+        step=np.zeros(columns),
+        terms=np.empty((columns, _TERM_COLUMNS)),
+        work=np.empty((_WORK_ROWS, padded(columns)), np.float32),
+        scratch=np.zeros(rows, np.float32),
+        residuals=np.zeros((count + 3, rows), np.float32),  # read four at a time
+        gradients=np.zeros((count + 3, columns), np.float32),
+    )
+
+
+@register_jitable
 def _bend(gram: ts.Array, direction: ts.Array, size: int, bent: ts.Array) -> None:
     """Write the Gram matrix times `direction` to `bent`."""
     for other in range(len(bent)):
@@ -46,7 +73,7 @@ def _bend(gram: ts.Array, direction: ts.Array, size: int, bent: ts.Array) -> Non
                 bent[other] += amount * gram[slot, other]
 
 
-@ts.kernel
+@register_jitable
 def _advance(
     beta: ts.Array, step: ts.Array, terms: ts.Array, direction: ts.Array, length: np.float32
 ) -> tuple[np.float32, int]:
@@ -65,7 +92,7 @@ def _advance(
     return length, blocked
 
 
-@ts.kernel
+@register_jitable
 def _conjugate_gradients(
     gram: ts.Array, beta: ts.Array, step: ts.Array, terms: ts.Array, work: ts.Array, tol: float
 ) -> None:
@@ -74,11 +101,11 @@ def _conjugate_gradients(
     Neighbouring bins are so alike that coordinate descent zigzags; this cuts across.
     """
     size = len(terms)
-    width = work.shape[1]
+    width = padded(size)
     slope = work[_SLOPE]
     pull = work[_PULL]
     direction = work[_DIRECTION]
-    bent = work[_BENT]
+    bent = work[_BENT, :width]
     ridge = work[_RIDGE]
     free = work[_FREE]
     squares = np.float32(0)
@@ -115,8 +142,8 @@ def _conjugate_gradients(
             direction[other] = pull[other] + memory * direction[other]
 
 
-@ts.kernel
-def _fill_terms(state: State, l1: float, l2: float, drift: float, terms: ts.Array) -> None:
+@register_jitable
+def _fill_terms(state: State, l1: float, l2: float, drift: np.float32, terms: ts.Array) -> None:
     for slot in range(len(terms)):
         column = state.active[slot]
         scale = state.scale[column]
@@ -126,7 +153,7 @@ def _fill_terms(state: State, l1: float, l2: float, drift: float, terms: ts.Arra
         terms[slot, _COMPLIANCE] = 1 / (state.diagonal[slot] + terms[slot, _L2])
 
 
-@ts.kernel
+@register_jitable
 def _size_of_step(
     step: ts.Array, terms: ts.Array, diagonal: ts.Array, slope: ts.Array, has_gram: bool
 ) -> float:
@@ -138,27 +165,31 @@ def _size_of_step(
     return min(largest, change_in_fit) if has_gram else largest
 
 
-@ts.kernel
+@register_jitable
 def newton_step(
-    x: ts.Array, state: State, l1: float, l2: float, tol: float, step: ts.Array, scratch: ts.Array
+    x: ts.Array, state: State, l1: float, l2: float, tol: float, buffers: Buffers
 ) -> float:
-    """Minimise the penalised quadratic model from `step`, in place; returns the step's size.
+    """Minimise the penalised quadratic model from `buffers.step`, in place; returns its size.
 
     An active set too large for the Gram matrix works on the residual instead.
     """
+    step = buffers.step
+    scratch = buffers.scratch
+    work = buffers.work
     gram = state.gram
     beta = state.beta
     curvature = state.curvature
     diagonal = state.diagonal
     size = state.counts[SIZE]
     has_gram = size <= len(gram)
-    drift = state.residual.sum()
-    terms = np.empty((size, _TERM_COLUMNS))
+    drift = total_of(state.residual)
+    terms = buffers.terms[:size]
     _fill_terms(state, l1, l2, drift, terms)
-    work = np.zeros((_WORK_ROWS, padded(size)), np.float32)
+    for row in range(_WORK_ROWS):
+        work[row, : padded(size)] = 0
     # Only the change in each gradient is summed in single precision: added to the gradient
     # itself, small updates round away and near-collinear columns creep along their valley.
-    slope = work[_SLOPE]
+    slope = work[_SLOPE, : padded(size)]
     if not has_gram:
         scratch[:] = 0
     for sweep in range(_MAX_SWEEPS):
@@ -193,7 +224,7 @@ def newton_step(
     return float(max(_size_of_step(step, terms, diagonal, slope, has_gram), intercept_step))
 
 
-@ts.kernel
+@register_jitable
 def _trusted_share(move: ts.Array, curvature: ts.Array) -> float:
     """The share of a move to try: far from the last point, the quadratic model means nothing."""
     share = 1.0
@@ -203,7 +234,7 @@ def _trusted_share(move: ts.Array, curvature: ts.Array) -> float:
     return share
 
 
-@ts.kernel
+@register_jitable
 def take_step(
     x: ts.Array, y: ts.Array, state: State, family: int, step: ts.Array, move: ts.Array
 ) -> bool:
@@ -211,7 +242,7 @@ def take_step(
     eta = state.eta
     residual = state.residual
     curvature = state.curvature
-    lift = residual.sum() / state.numbers[MASS]
+    lift = total_of(residual) / state.numbers[MASS]
     move[:] = 0
     for slot in range(state.counts[SIZE]):
         if step[slot] != 0:
@@ -244,7 +275,7 @@ def take_step(
     return share < 1
 
 
-@ts.kernel
+@numba.njit(inline="always")  # each level of calls is optimised anew with all that it calls
 def solve(
     x: ts.Array,
     y: ts.Array,
@@ -254,14 +285,15 @@ def solve(
     l2: float,
     strong: float,
     tol: float,
-    step: ts.Array,
-    scratch: ts.Array,
+    buffers: Buffers,
 ) -> bool:
     """Converge on the active set, from a current gradient; returns whether it did.
 
     A finite `strong` marks a new penalty: the step starts along the path's last one, and the
     columns that pass the strong rule are tried as soon as that step is taken.
     """
+    step = buffers.step
+    scratch = buffers.scratch
     gradient = state.gradient
     scale = state.scale
     member = state.member
@@ -274,7 +306,7 @@ def solve(
             if first:
                 state.before[slot] = beta[slot]
         # The first step is only a prediction, so it need not be exact.
-        settled = newton_step(x, state, l1, l2, tol * 10 if first else tol, step, scratch) < tol
+        settled = newton_step(x, state, l1, l2, tol * 10 if first else tol, buffers) < tol
         if settled and not first:
             return True
         overshot = take_step(x, y, state, family, step, scratch)

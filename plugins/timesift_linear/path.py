@@ -105,7 +105,7 @@ def penalised_path(
         [1.5, 0.0]
     """
     from timesift_linear.active_set import LANES
-    from timesift_linear.walk import Points, Problem, standardise
+    from timesift_linear.walk import Points, Problem, Settings, standardise
 
     weights = weights / weights.sum()
     rows = LANES * math.ceil(len(y) / LANES)
@@ -130,9 +130,8 @@ def penalised_path(
     )
     shape = (len(lambdas), *y.shape[1:])
     points = Points(np.empty((*shape, len(x))), np.zeros(shape), *np.zeros((2, len(lambdas))))
-    reached, converged = _walker(loss)(
-        problem, float(alpha), lambdas / unit, float(tol), patience, whole, points
-    )
+    settings = Settings(float(alpha), float(tol), int(patience), whole)
+    reached, converged = _walker(loss)(problem, lambdas / unit, settings, points)
     beta, intercepts, deviance, se = (each[:reached] for each in points)
     stretch = response.stretch
     return PenalisedPath(

@@ -2,7 +2,9 @@
 
 from typing import NamedTuple
 
+import numba
 import numpy as np
+from numba.extending import register_jitable
 
 import timesift_core as ts
 from timesift_linear.active_set import (
@@ -13,14 +15,15 @@ from timesift_linear.active_set import (
     SIZE,
     State,
     admit,
+    blank_states,
     dot,
-    padded,
-    rebuild,
+    state_at,
+    total_of,
+    update_curvature,
     update_residual,
 )
-from timesift_linear.descent import solve
+from timesift_linear.descent import Buffers, buffers_for, solve
 
-_MAX_GRAM = 2048
 _MAX_ROUNDS = 50
 PRECISION = 1e-12
 """Squared steps below this are the rounding noise of single precision."""
@@ -51,22 +54,26 @@ class Problem(NamedTuple):
     excess: float
 
 
-class Buffers(NamedTuple):
-    step: ts.Array  # per slot
-    scratch: ts.Array  # per row
-    residuals: ts.Array  # [fit, row]
-    gradients: ts.Array  # [fit, column]
+class Settings(NamedTuple):
+    """As `penalised_path` has them. Unless `whole`, a path ends once its fit saturates."""
+
+    alpha: float
+    tol: float
+    patience: int
+    whole: bool
 
 
-@ts.kernel
-def buffers_for(x: ts.Array, count: int) -> Buffers:
-    columns, rows = x.shape
-    return Buffers(
-        step=np.zeros(columns),
-        scratch=np.zeros(rows, np.float32),
-        residuals=np.zeros((count + 3, rows), np.float32),  # read four at a time
-        gradients=np.zeros((count + 3, columns), np.float32),
-    )
+class Tally(NamedTuple):
+    """What a walk keeps count of as it goes."""
+
+    explained: ts.Array  # per penalty, the full fit's share of the null deviance
+    null: ts.Array  # per fit, the deviance without any column
+    losses: ts.Array  # per fit, the held-out deviance at this penalty
+    unsettled: ts.Array  # the fits that may have a column to admit, first
+
+
+def tally_for(fits: int, points: int) -> Tally:
+    return Tally(np.zeros(points), np.zeros(fits), np.zeros(fits), np.zeros(fits, np.int64))
 
 
 @ts.kernel
@@ -88,7 +95,7 @@ def standardise(columns: ts.Array, weight: ts.Array, out: ts.Array) -> tuple[ts.
     return centre, spread
 
 
-@ts.kernel
+@register_jitable
 def _deviance(
     family: int, excess: float, y: ts.Array, weight: ts.Array, eta: ts.Array, clip: float
 ) -> float:
@@ -115,7 +122,7 @@ def _deviance(
     return total / mass
 
 
-@ts.kernel
+@register_jitable
 def _null_intercept(family: int, y: ts.Array, weight: ts.Array) -> float:
     mean = 0.0
     for i in range(len(y)):
@@ -127,37 +134,19 @@ def _null_intercept(family: int, y: ts.Array, weight: ts.Array) -> float:
     return float(np.log(max(mean, 1e-9)))
 
 
-@ts.kernel
-def start(problem: Problem, y: ts.Array, fit: int) -> State:
+@register_jitable
+def start(problem: Problem, y: ts.Array, state: State) -> None:
     """The null model. Penalties follow each column's sd under this fit's own weights."""
     x = problem.x
     family = problem.family
-    weight = problem.weights[fit]
+    weight = state.weight
     columns, rows = x.shape
-    room = padded(min(columns, 2 * rows, _MAX_GRAM))
-    state = State(
-        weight=weight,
-        eta=np.zeros(rows, np.float32),
-        residual=np.zeros(rows, np.float32),
-        curvature=np.zeros(rows, np.float32),
-        scale=np.zeros(columns, np.float32),
-        gradient=np.zeros(columns, np.float32),
-        member=np.zeros(columns, np.bool_),
-        active=np.zeros(columns, np.uint32),
-        beta=np.zeros(columns),
-        before=np.zeros(columns),
-        centre=np.zeros(columns, np.float32),
-        diagonal=np.zeros(columns, np.float32),
-        gram=np.empty((room, room), np.float32),
-        counts=np.zeros(2, np.int64),
-        numbers=np.zeros(3),
-    )
     state.numbers[INTERCEPT] = _null_intercept(family, y, weight)
     state.numbers[EXCESS] = problem.excess
     for i in range(rows):
         state.eta[i] = state.numbers[INTERCEPT] + problem.offset[i]
     update_residual(family, problem.excess, y, weight, state.eta, state.residual)
-    rebuild(x, state, family, np.zeros(rows, np.float32))
+    update_curvature(state, family)
     for column in range(columns):
         mean = square = np.float32(0)
         for i in range(rows):
@@ -167,10 +156,9 @@ def start(problem: Problem, y: ts.Array, fit: int) -> State:
         varies = variance > 1e-5 * square
         state.scale[column] = problem.penalty[column] * np.sqrt(variance) if varies else np.inf
         state.gradient[column] = dot(x, column, state.residual)
-    return state
 
 
-@ts.kernel
+@register_jitable
 def all_gradients(x: ts.Array, residuals: ts.Array, count: int, out: ts.Array) -> None:
     """Every column against `count` residuals, two by four so that each load serves more."""
     for column in range(0, len(x), 2):
@@ -196,54 +184,54 @@ def all_gradients(x: ts.Array, residuals: ts.Array, count: int, out: ts.Array) -
             out[fit + 3, other] = b3
 
 
-@ts.kernel
+@register_jitable
 def copy(source: ts.Array, target: ts.Array) -> None:
-    """A call of its own: numba drops writes through a list's items where it sees no later read."""
     for i in range(len(source)):
         target[i] = source[i]
 
 
-@ts.kernel
+@numba.njit(inline="always")
 def _settle(
-    x: ts.Array,
-    y: ts.Array,
-    states: list[State],
-    family: int,
-    alpha: float,
+    problem: Problem,
+    states: State,
     lambdas: ts.Array,
     point: int,
-    null: ts.Array,
-    limits: ts.Array,
+    settings: Settings,
+    tally: Tally,
     buffers: Buffers,
 ) -> bool:
     """Solve every fit at one penalty, until none has a column to admit; returns whether it did.
 
     The first point always counts as settled, so that no path is empty.
     """
-    step, scratch, residuals, gradients = buffers
+    x = problem.x
+    family = problem.family
+    alpha, tol, _, _ = settings
+    unsettled = tally.unsettled
     l1 = alpha * lambdas[point]
     strong = 2 * l1 - alpha * lambdas[max(point - 1, 0)]
-    count = len(states)
-    unsettled = np.arange(count)
+    count = len(unsettled)
+    for fit in range(count):
+        unsettled[fit] = fit
     for _ in range(_MAX_ROUNDS):
         for at in range(count):
-            fit = unsettled[at]
-            state = states[fit]
+            state = state_at(states, unsettled[at])
+            null = tally.null[unsettled[at]]
             # glmnet scales a Gaussian response per fit, which the ridge term feels.
-            own_sd = np.sqrt(max(null[fit], 1e-12)) if family == GAUSSIAN else 1.0
+            own_sd = np.sqrt(max(null, 1e-12)) if family == GAUSSIAN else 1.0
             l2 = (1 - alpha) * lambdas[point] / own_sd
-            solved = solve(x, y, state, family, l1, l2, strong, limits[fit], step, scratch)
-            if not solved and point > 0:
+            limit = max(tol * null, PRECISION)
+            if not solve(x, problem.y, state, family, l1, l2, strong, limit, buffers) and point > 0:
                 return False
-            copy(state.residual, residuals[at])
-        all_gradients(x, residuals, count, gradients)
+            copy(state.residual, buffers.residuals[at])
+        all_gradients(x, buffers.residuals, count, buffers.gradients)
         remaining = 0
         for at in range(count):
-            fit = unsettled[at]
-            state = states[fit]
-            copy(gradients[at], state.gradient)
-            if admit(x, state, l1, limits[fit], scratch):
-                unsettled[remaining] = fit
+            state = state_at(states, unsettled[at])
+            copy(buffers.gradients[at], state.gradient)
+            limit = max(tol * tally.null[unsettled[at]], PRECISION)
+            if admit(x, state, l1, limit, buffers.scratch):
+                unsettled[remaining] = unsettled[at]
                 remaining += 1
         if remaining == 0:
             return True
@@ -252,19 +240,19 @@ def _settle(
     return point == 0
 
 
-@ts.kernel
+@register_jitable
 def mean_and_error(losses: ts.Array, held_out: ts.Array) -> tuple[float, float]:
     """The mean over the inner folds, and its standard error."""
     fits = len(losses)
     mean = variance = 0.0
     for fit in range(1, fits):
-        mean += held_out[fit].sum() * losses[fit]
+        mean += total_of(held_out[fit]) * losses[fit]
     for fit in range(1, fits):
-        variance += held_out[fit].sum() * (losses[fit] - mean) ** 2 / max(fits - 2, 1)
+        variance += total_of(held_out[fit]) * (losses[fit] - mean) ** 2 / max(fits - 2, 1)
     return mean, np.sqrt(variance)
 
 
-@ts.kernel
+@register_jitable
 def _saturated(family: int, explained: ts.Array, point: int) -> bool:
     """glmnet's rule for ending a path."""
     if point < 4:
@@ -279,71 +267,76 @@ def _saturated(family: int, explained: ts.Array, point: int) -> bool:
     return bool(now - explained[point - 4] < 1e-4 * now)
 
 
-@ts.kernel
-def ends_at(
-    point: int, out: Points, explained: ts.Array, family: int, patience: int, whole: bool
-) -> bool:
+@register_jitable
+def ends_at(point: int, out: Points, explained: ts.Array, family: int, settings: Settings) -> bool:
     """Whether the fit has saturated, or has been clearly past its best for `patience` points."""
-    best = out.deviance[: point + 1].argmin()
+    best = 0
+    for earlier in range(point + 1):
+        if out.deviance[earlier] < out.deviance[best]:
+            best = earlier
     worse = 0
     while out.deviance[point - worse] > out.deviance[best] + out.se[best]:
         worse += 1
-    return 0 < patience <= worse or (not whole and _saturated(family, explained, point))
+    return 0 < settings.patience <= worse or (
+        not settings.whole and _saturated(family, explained, point)
+    )
 
 
-@ts.kernel
-def write_coefficients(state: State, out: ts.Array) -> None:
+@register_jitable
+def write_coefficients(state: State, out: ts.Array) -> bool:
+    """Returns whether they are all finite."""
     out[:] = 0
+    total = 0.0
     for slot in range(state.counts[SIZE]):
         out[state.active[slot]] = state.beta[slot]
+        total += state.beta[slot]
+    return bool(abs(total) < np.inf)
 
 
-@ts.kernel
-def walk(
-    problem: Problem,
-    alpha: float,
-    lambdas: ts.Array,
-    tol: float,
-    patience: int,
-    whole: bool,
-    out: Points,
-) -> tuple[int, bool]:
+def walk(problem: Problem, lambdas: ts.Array, settings: Settings, out: Points) -> tuple[int, bool]:
     """Take every fit of the problem down the `lambdas`.
 
-    Returns how many points it wrote to `out`, and whether every one converged. Unless the `whole`
-    path is wanted, it ends once the fit saturates.
+    Returns how many points it wrote to `out`, and whether every one converged.
     """
-    x = problem.x
+    fits = len(problem.weights)
+    states = blank_states(problem.weights, len(problem.x))
+    room = tally_for(fits, len(lambdas)), buffers_for(fits, *problem.x.shape)
+    return _walk(problem, lambdas, settings, out, states, *room)
+
+
+@ts.lean_kernel
+def _walk(
+    problem: Problem,
+    lambdas: ts.Array,
+    settings: Settings,
+    out: Points,
+    states: State,
+    tally: Tally,
+    buffers: Buffers,
+) -> tuple[int, bool]:
     y = problem.y
     family = problem.family
     excess = problem.excess
     held_out = problem.held_out
-    fits = len(held_out)
-    states = [start(problem, y, fit) for fit in range(fits)]
-    full = states[0]
-    null = np.array(
-        [_deviance(family, excess, y, own.weight, own.eta, TRAINING_CLIP) for own in states]
-    )
-    limits = np.maximum(tol * null, PRECISION)
-    buffers = buffers_for(x, fits)
-    coefficients, intercepts, deviance, se = out
-    explained = np.zeros(len(lambdas))
-    losses = np.zeros(fits)
+    explained, null, losses, _ = tally
+    for fit in range(len(null)):
+        state = state_at(states, fit)
+        start(problem, y, state)
+        null[fit] = _deviance(family, excess, y, state.weight, state.eta, TRAINING_CLIP)
+    full = state_at(states, 0)
     for point in range(len(lambdas)):
-        if not _settle(x, y, states, family, alpha, lambdas, point, null, limits, buffers):
+        if not _settle(problem, states, lambdas, point, settings, tally, buffers):
             return point, False
-        write_coefficients(full, coefficients[point])
-        intercepts[point] = full.numbers[INTERCEPT]
-        explained[point] = (
-            1 - _deviance(family, excess, y, full.weight, full.eta, TRAINING_CLIP) / null[0]
-        )
-        if point > 0 and not np.isfinite(explained[point] + coefficients[point].sum()):
+        is_finite = write_coefficients(full, out.coefficients[point])
+        out.intercepts[point] = full.numbers[INTERCEPT]
+        for fit in range(len(null)):
+            weight = held_out[fit] if fit else full.weight
+            clip = HELD_OUT_CLIP if fit else TRAINING_CLIP
+            losses[fit] = _deviance(family, excess, y, weight, states.eta[fit], clip)
+        explained[point] = 1 - losses[0] / null[0]
+        if point > 0 and not (is_finite and abs(explained[point]) < np.inf):
             return point, False
-        for fit in range(1, fits):
-            losses[fit] = _deviance(
-                family, excess, y, held_out[fit], states[fit].eta, HELD_OUT_CLIP
-            )
-        deviance[point], se[point] = mean_and_error(losses, held_out)
-        if ends_at(point, out, explained, family, patience, whole):
+        out.deviance[point], out.se[point] = mean_and_error(losses, held_out)
+        if ends_at(point, out, explained, family, settings):
             return point + 1, True
     return len(lambdas), True

@@ -1,11 +1,12 @@
 """Kernels that lay windows over a record."""
 
 import numpy as np
+from numba.extending import register_jitable
 
 import timesift_core as ts
 
 
-@ts.kernel
+@register_jitable
 def _sum_of_squares(row: ts.Array) -> np.float32:
     total = np.float32(0)
     for i in range(len(row)):
@@ -13,7 +14,7 @@ def _sum_of_squares(row: ts.Array) -> np.float32:
     return total
 
 
-@ts.kernel
+@register_jitable
 def _take_out(covariates: ts.Array, row: ts.Array, shares: ts.Array) -> None:
     """Subtract from `row` what each covariate explains of it, and write how much to `shares`."""
     for component in range(len(covariates)):

@@ -7,6 +7,7 @@ but it lies together in memory, so all of its cuts are scored at once in vector 
 from typing import NamedTuple
 
 import numpy as np
+from numba.extending import register_jitable
 
 import timesift_core as ts
 
@@ -51,7 +52,7 @@ class _Scratch(NamedTuple):
     totals: ts.Array
 
 
-@ts.kernel
+@register_jitable
 def _draw_cuts(
     table: ts.Array, first: int, units: ts.Array, draws: ts.Array, scratch: _Scratch
 ) -> None:
@@ -69,7 +70,7 @@ def _draw_cuts(
         low[at] += draws[at] * (high[at] - low[at])
 
 
-@ts.kernel
+@register_jitable
 def _best_cut(
     table: ts.Array, first: int, units: ts.Array, targets: Targets, min_leaf: int, scratch: _Scratch
 ) -> int:
@@ -110,7 +111,7 @@ def _best_cut(
     return best
 
 
-@ts.kernel
+@register_jitable
 def _varies(kind: ts.Array, units: ts.Array) -> bool:
     varies = False
     for unit in units:
@@ -118,7 +119,7 @@ def _varies(kind: ts.Array, units: ts.Array) -> bool:
     return varies
 
 
-@ts.kernel
+@register_jitable
 def _partition(table: ts.Array, column: int, threshold: float, units: ts.Array) -> int:
     """Move the units at or below the threshold to the front, and count them."""
     below = 0
@@ -130,7 +131,6 @@ def _partition(table: ts.Array, column: int, threshold: float, units: ts.Array) 
     return below
 
 
-@ts.kernel
 def grow(
     table: ts.Array,
     targets: Targets,
@@ -147,15 +147,30 @@ def grow(
             where it cuts each.
     """
     tried = draws.shape[2] - 1
-    rows = np.zeros((6, tried), np.float32)
+    cut, high, goes_left, size, mass, gain = np.zeros((6, tried), np.float32)
     sums = np.zeros((targets.responses, tried), np.float32)
     totals = np.zeros(targets.responses, np.float32)
-    scratch = _Scratch(rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], sums, totals)
-    units = np.empty(len(table), np.uint32)
-    for unit in range(len(units)):
-        units[unit] = unit
-    starts = np.zeros(nodes.column.shape[1], np.int64)
-    stops = np.zeros(nodes.column.shape[1], np.int64)
+    scratch = _Scratch(cut, high, goes_left, size, mass, gain, sums, totals)
+    units = np.arange(len(table), dtype=np.uint32)
+    spans = np.zeros((2, nodes.column.shape[1]), np.int64)
+    return _grow(table, targets, min_leaf, draws, nodes, leaf_of, scratch, units, *spans)
+
+
+@ts.lean_kernel
+def _grow(
+    table: ts.Array,
+    targets: Targets,
+    min_leaf: int,
+    draws: ts.Array,
+    nodes: Nodes,
+    leaf_of: ts.Array,
+    scratch: _Scratch,
+    units: ts.Array,
+    starts: ts.Array,
+    stops: ts.Array,
+) -> int:
+    """A node's units lie side by side, in `units[starts[node] : stops[node]]`."""
+    tried = len(scratch.cut)
     stops[0] = len(units)
     most = 1
     for tree in range(len(draws)):

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
+from numba.extending import register_jitable
 
 import timesift_core as ts
 
@@ -19,7 +20,7 @@ class Ranked(NamedTuple):
     rank: ts.Array  # [column, unit] positions
 
 
-@ts.kernel
+@register_jitable
 def _leaf(
     columns: ts.Array, unit: int, node: int, column: ts.Array, number: ts.Array, left: ts.Array
 ) -> float:
@@ -97,7 +98,7 @@ def tally(
                 counts[row, labels[unit]] += draws[tree, unit]
 
 
-@ts.kernel
+@register_jitable
 def _best_split(
     ranked: Ranked,
     tried: ts.Array,
@@ -146,7 +147,7 @@ def _best_split(
     return chosen, threshold
 
 
-@ts.kernel
+@register_jitable
 def _best_class_split(
     ranked: Ranked,
     tried: ts.Array,
@@ -200,7 +201,7 @@ def _best_class_split(
     return chosen, threshold
 
 
-@ts.kernel
+@register_jitable
 def _summarise(units: ts.Array, y: ts.Array, mass: ts.Array) -> tuple[float, float, bool]:
     """A node's size, its mean response, and whether the response varies in it."""
     size = total = 0.0
@@ -212,7 +213,7 @@ def _summarise(units: ts.Array, y: ts.Array, mass: ts.Array) -> tuple[float, flo
     return size, total / size, varies
 
 
-@ts.kernel
+@register_jitable
 def _partition(units: ts.Array, values: ts.Array, threshold: float) -> int:
     """Move the units at or below the threshold to the front, and count them."""
     below = 0

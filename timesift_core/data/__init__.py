@@ -22,7 +22,7 @@ from timesift_core.data.columns import (
     place,
     select_columns,
 )
-from timesift_core.data.compiling import kernel
+from timesift_core.data.compiling import kernel, lean_kernel
 from timesift_core.data.errors import (
     FitError,
     PluginError,
@@ -98,6 +98,7 @@ __all__ = [
     "is_unindexed",
     "is_xarray",
     "kernel",
+    "lean_kernel",
     "listed",
     "lookalike_hint",
     "match_names",

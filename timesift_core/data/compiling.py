@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -21,13 +21,38 @@ _notices: dict[Callable[..., Any], str] = {}
 
 def kernel(function: _Function) -> _Function:
     """Compile with numba, as `ts.kernel` describes."""
+    return _compiled(function, allocates=True)
+
+
+def lean_kernel(function: _Function) -> _Function:
+    """As `kernel`, for a function that neither makes nor returns an array.
+
+    It counts no references, so it is quicker to compile and to run. The same goes for the
+    functions that it calls, if they are marked with numba's `register_jitable`.
+
+    Returns:
+        A function that compiles itself when it is first called.
+
+    Examples:
+        >>> @ts.lean_kernel
+        ... def double(values):
+        ...     for at in range(len(values)):
+        ...         values[at] *= 2
+        >>> values = np.arange(3)
+        >>> double(values)
+        >>> values.tolist()
+        [0, 2, 4]
+    """
+    return _compiled(function, allocates=False)
+
+
+def _compiled(function: _Function, allocates: bool) -> _Function:
     import numba
 
     _listen_for_compilation()
     function.__qualname__ += _callees_checksum(function)
     jit = partial(
         numba.njit,
-        function,
         nogil=True,
         fastmath=_FAST_MATH,
         error_model="numpy",
@@ -35,19 +60,21 @@ def kernel(function: _Function) -> _Function:
         # A callee that is not inlined runs as other machine code once it is loaded from the cache,
         # and rounds otherwise than in the run that compiled it.
         forceinline=True,
+        _nrt=allocates,
     )
     try:
         _notices[function] = _KEPT
-        return cast(_Function, jit(cache=True))
+        return jit(cache=True)(function)
     except RuntimeError:  # numba can write neither beside the source nor in the home folder
         _notices[function] = _NOT_KEPT
-        return cast(_Function, jit(cache=False))
+        return jit(cache=False)(function)
 
 
 def _callees_checksum(function: Callable[..., Any]) -> str:
     """numba's cache watches only a kernel's own file, so its name carries those that it calls."""
-    callees = (each.py_func for each in function.__globals__.values() if hasattr(each, "py_func"))
-    files = sorted({each.__code__.co_filename for each in callees} - {inspect.getfile(function)})
+    callees = (getattr(each, "py_func", each) for each in function.__globals__.values())
+    homes = {inspect.getfile(each) for each in callees if inspect.isfunction(each)}
+    files = sorted(homes - {inspect.getfile(function)})
     sources = b"".join(Path(file).read_bytes() for file in files if Path(file).is_file())
     return f"_{zlib.crc32(sources):x}" if sources else ""
 
