@@ -1,7 +1,7 @@
 """Metrics for presence and absence. Those that rank or cut are NaN in a cell of one class."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Literal
 
 import attrs
 import numpy as np
@@ -9,7 +9,13 @@ from numpy.typing import ArrayLike
 
 import timesift_core as ts
 from timesift_standard.boyce import Boyce
-from timesift_standard.deletions import at_best_cut, both_classes_stay
+from timesift_standard.deletions import (
+    at_best_cut,
+    at_prevalence,
+    average_precisions,
+    both_classes_stay,
+    entering_presences,
+)
 from timesift_standard.formula import BY_RESPONSE, WEIGHTED, Formula, MeanOf
 from timesift_standard.ranks import midranks, weight_below
 
@@ -81,11 +87,16 @@ def _two_classes(y: ts.Array, scores: ts.Array) -> ts.Array:
     return np.where(np.ptp(y, axis=1) > 0, scores, np.nan)
 
 
-def _average_precision(y: ts.Array, p: ts.Array) -> ts.Array:
-    _, counts, real = ts.sweep(y, p)
-    entering = np.diff(np.maximum.accumulate(counts.tp * real, axis=1), axis=1, prepend=0)
-    precision = counts.tp / (counts.tp + counts.fp)
-    return _two_classes(y, ts.ratio((entering * precision).sum(axis=1), y.sum(axis=1)))
+@attrs.frozen
+class AveragePrecision:
+    def __call__(self, y: ts.Array, p: ts.Array) -> ts.Array:
+        _, counts, real = ts.sweep(y, p)
+        precision = counts.tp / (counts.tp + counts.fp)
+        total = (entering_presences(counts, real) * precision).sum(axis=1)
+        return _two_classes(y, ts.ratio(total, y.sum(axis=1)))
+
+    def leave_one_out(self, y: ts.Array, p: ts.Array) -> ts.Array:
+        return np.where(both_classes_stay(y), average_precisions(y, p), np.nan)
 
 
 @attrs.frozen
@@ -93,15 +104,16 @@ class AtCut:
     """A formula of the contingency table at the cut that a rule finds on the cell itself."""
 
     formula: Callable[[ts.Confusion], ts.Array]
-    rule: str = "youden"
+    rule: Literal["youden", "prevalence"] = "youden"
 
     def __call__(self, y: ts.Array, p: ts.Array) -> ts.Array:
         return _two_classes(y, self.formula(ts.Confusion.at(y, p, ts.batch_cuts(y, p, self.rule))))
 
-
-class AtBestCut(AtCut):
     def leave_one_out(self, y: ts.Array, p: ts.Array) -> ts.Array:
-        return np.where(both_classes_stay(y), self.formula(at_best_cut(y, p)), np.nan)
+        if y.shape[1] < 3:
+            return np.full(y.shape, np.nan)
+        tables = at_best_cut(y, p) if self.rule == "youden" else at_prevalence(y, p)
+        return np.where(both_classes_stay(y), self.formula(tables), np.nan)
 
 
 def _ets(c: ts.Confusion) -> ts.Array:
@@ -114,10 +126,9 @@ def _at_cut(
     formula: Callable[[ts.Confusion], ts.Array],
     higher_is_better: bool | None = True,
     bounds: tuple[float, float] = (0, 1),
-    rule: str = "youden",
+    rule: Literal["youden", "prevalence"] = "youden",
 ) -> Formula:
-    function = AtBestCut(formula) if rule == "youden" else AtCut(formula, rule)
-    return Formula(name, function, higher_is_better, bounds, BINARY)
+    return Formula(name, AtCut(formula, rule), higher_is_better, bounds, BINARY)
 
 
 def _log_loss(y: ts.Array, p: ts.Array) -> ts.Array:
@@ -131,7 +142,7 @@ def _brier(y: ts.Array, p: ts.Array) -> ts.Array:
 ALL: list[ts.Metric] = [
     RocAuc(),
     Tss(),
-    Formula("average_precision", _average_precision, True, (0, 1), BINARY),
+    Formula("average_precision", AveragePrecision(), True, (0, 1), BINARY),
     Boyce(),
     _at_cut("kappa", lambda c: c.kappa, bounds=(-1, 1), rule="prevalence"),
     _at_cut("kappa_youden", lambda c: c.kappa, bounds=(-1, 1)),

@@ -1,7 +1,6 @@
 """Ranks of many rows at once."""
 
 import numpy as np
-import pandas as pd
 
 import timesift_core as ts
 
@@ -9,7 +8,17 @@ import timesift_core as ts
 def midranks(values: ts.Array) -> ts.Array:
     """Ranks from 1 along each row, with ties sharing their mean rank."""
     # scipy's rankdata gives the same, but loading it would add 0.4 s to every command.
-    return pd.DataFrame(values.T, copy=False).rank().to_numpy().T
+    rows, size = values.shape
+    order = (values.argsort(axis=1) + size * np.arange(rows)[:, None]).ravel()
+    ordered = values.take(order)
+    opens_tie = np.ones(values.size, bool)
+    opens_tie[1:] = ordered[1:] != ordered[:-1]
+    opens_tie[:: max(size, 1)] = True
+    first = np.flatnonzero(opens_tie)
+    tied = np.diff(first, append=values.size)
+    ranks = np.empty(values.size)
+    ranks[order] = np.repeat(first % size + (tied + 1) / 2, tied)
+    return np.where(np.isnan(values), np.nan, ranks.reshape(values.shape))
 
 
 def weight_below(values: ts.Array, weights: ts.Array) -> ts.Array:

@@ -3,8 +3,7 @@
 import sys
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import BrokenExecutor
-from typing import Any
+from concurrent.futures import BrokenExecutor, ThreadPoolExecutor, as_completed
 
 from timesift_core.data.errors import FitError
 from timesift_core.engine.jobs import Outcome, Work, one_thread, run_job
@@ -60,7 +59,7 @@ class _Batch:
         with one_thread():
             if threaded:
                 with named_on_death(map(self._label, threaded)):
-                    self._spread(threaded, backend="threading", pre_dispatch="8*n_jobs")
+                    self._in_threads(threaded)
             if not self._processes_asked_for:
                 self._run_while_light(others)
             self._in_processes(self._unfinished(others))
@@ -80,12 +79,18 @@ class _Batch:
             outcome = run_job(*self._work[at])
         self._done(at, outcome)
 
-    def _spread(self, positions: list[int], **backend: Any) -> None:
-        import joblib
-
-        pool = joblib.Parallel(self._cores, return_as="generator_unordered", **backend)
-        for finished in pool(joblib.delayed(_tagged)(at, self._work[at]) for at in positions):
-            self._done(*finished)
+    def _in_threads(self, positions: list[int]) -> None:
+        """Not through joblib, which looks for finished jobs only every 10 ms."""
+        if self._cores == 1 or len(positions) == 1:
+            for at in positions:
+                self._done(*_tagged(at, self._work[at]))
+            return
+        pool = ThreadPoolExecutor(self._cores)
+        try:
+            for job in as_completed(pool.submit(_tagged, at, self._work[at]) for at in positions):
+                self._done(*job.result())
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
 
     def _run_while_light(self, positions: list[int]) -> None:
         """Run jobs here, lightest first, for as long as the rest look too quick to ship."""
@@ -111,7 +116,9 @@ class _Batch:
             return
         try:
             with joblib.parallel_config("loky", inner_max_num_threads=1):
-                self._spread(positions)
+                pool = joblib.Parallel(self._cores, return_as="generator_unordered")
+                for job in pool(joblib.delayed(_tagged)(at, self._work[at]) for at in positions):
+                    self._done(*job)
         except BrokenExecutor as error:
             self._find_the_crash(self._unfinished(positions), error)
         except FitError:
