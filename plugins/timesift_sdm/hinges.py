@@ -36,11 +36,14 @@ class _Offspring:
         weight = _values(table, parent)
         self.lines = table.T * weight  # [column, unit]
         self.lines[[column for column, _, _ in parent]] = 0
-        self.hinges = np.maximum(self.lines[:, None] - knots[..., None] * weight, 0)
+        self.hinges = table.T[:, None] - knots[..., None]
+        np.maximum(self.hinges, 0, out=self.hinges)
+        if parent:
+            self.hinges *= weight
         self.hinges[~self.lines.any(axis=1)] = 0  # [column, knot, unit]
         self.line_line = (self.lines**2).sum(axis=1)[:, None]
-        self.hinge_hinge = (self.hinges**2).sum(axis=2)
-        self.line_hinge = np.einsum("cku,cu->ck", self.hinges, self.lines)
+        self.hinge_hinge = np.einsum("cku,cku->ck", self.hinges, self.hinges)
+        self.line_hinge = (self.hinges @ self.lines[..., None])[..., 0]
         self.line_y = (self.lines @ y)[:, None]
         self.hinge_y = self.hinges @ y
         self.floor = 1e-6 * len(y)
@@ -81,7 +84,8 @@ def _forward(table: ts.Array, y: ts.Array, degree: int, most: int) -> list[Term]
     units, columns = table.shape
     # Knots keep clear of the ends, where a hinge would rest on a handful of units.
     margin = min(0.3, max(0.05, (3 + np.log2(columns / 0.05)) / units))
-    knots = np.quantile(table, np.linspace(margin, 1 - margin, _KNOTS), axis=0).T
+    places = np.linspace(margin, 1 - margin, _KNOTS) * (units - 1)
+    knots = np.array([np.interp(places, np.arange(units), each) for each in np.sort(table.T)])
     terms: list[Term] = [()]
     directions = np.full((1, units), units**-0.5)
 
@@ -92,9 +96,10 @@ def _forward(table: ts.Array, y: ts.Array, degree: int, most: int) -> list[Term]
         return family
 
     families = [offspring_of(())]
+    least_gain = 1e-3 * units * y.var()
     while len(terms) < most:
         before = len(terms)
-        for term in _best_pair(families, knots, 1e-3 * units * y.var()):
+        for term in _best_pair(families, knots, least_gain):
             values = _values(table, term)
             rest = values - (directions @ values) @ directions
             if rest @ rest <= 1e-7 * units:  # the model spans it already
@@ -174,13 +179,14 @@ class mars(ts.BaseLearner):
 
     def fit(self, task: ts.Training) -> Hinges:
         by = scaling(task.x.flat())
-        table = scaled(task.x, by)
+        table = np.asfortranarray(scaled(task.x, by))  # it is read column by column
         y = task.y - task.y.mean()
         most = min(self.max_terms, max(3, len(y) // 3))
         grown = _forward(table, y, self.degree, most)
-        terms = [grown[at] for at in _pruned(_basis(table, grown), y, self._knot_penalty())]
-        beta = self._coefficients(_basis(table, terms), task)
-        return Hinges(ts.CANONICAL[task.head.loss], by, terms, beta)
+        basis = _basis(table, grown)
+        kept = _pruned(basis, y, self._knot_penalty())
+        beta = self._coefficients(basis[:, kept], task)
+        return Hinges(ts.CANONICAL[task.head.loss], by, [grown[at] for at in kept], beta)
 
     def _knot_penalty(self) -> float:
         if self.penalty is not None:

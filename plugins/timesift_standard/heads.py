@@ -24,7 +24,8 @@ class PresenceAbsence(ts.Head):
         return np.isin(y, (0, 1))
 
     def weights(self, y: ts.Array) -> ts.Array:
-        odds = (len(y) - y.sum()) / max(y.sum(), 1)
+        presences = float(y.sum())
+        odds = (len(y) - presences) / max(presences, 1)
         return np.where(y == 1, min(self.max_weight, max(1, odds)), 1.0)
 
 

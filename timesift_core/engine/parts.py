@@ -215,7 +215,10 @@ def _scaled_weights(roles: Roles, units: int) -> Array:
 def case_weights(y: Array, head: Head, roles: Roles | None = None) -> Array:
     """[unit, variable]: the head's weights times the user's; zero where the response is missing."""
     weights = np.zeros(y.shape)
-    for column, values in enumerate(y.T):
-        if (observed := ~np.isnan(values)).any():
+    missing = np.isnan(y)
+    gaps = missing.sum(axis=0).tolist()
+    for column, values in enumerate(y.T.copy()):
+        if gaps[column] < len(y):
+            observed = ~missing[:, column] if gaps[column] else slice(None)
             weights[observed, column] = head.weights(values[observed])
     return weights * _scaled_weights(roles, len(y))[:, None] if roles else weights

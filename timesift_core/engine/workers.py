@@ -3,10 +3,11 @@
 import sys
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import BrokenExecutor, ThreadPoolExecutor, as_completed
+from concurrent.futures import BrokenExecutor
 
 from timesift_core.data.errors import FitError
 from timesift_core.engine.jobs import Outcome, Work, one_thread, run_job
+from timesift_core.engine.threads import on_threads
 from timesift_core.engine.watchdog import named_on_death
 
 Done = Callable[[int, Outcome], None]
@@ -59,7 +60,7 @@ class _Batch:
         with one_thread():
             if threaded:
                 with named_on_death(map(self._label, threaded)):
-                    self._in_threads(threaded)
+                    on_threads(self._run, self._done, threaded, self._cores)
             if not self._processes_asked_for:
                 self._run_while_light(others)
             self._in_processes(self._unfinished(others))
@@ -74,23 +75,13 @@ class _Batch:
         self._report(at, outcome)
         self._finished.add(at)
 
+    def _run(self, at: int) -> Outcome:
+        return run_job(*self._work[at])
+
     def _run_here(self, at: int) -> None:
         with named_on_death([self._label(at)]):
-            outcome = run_job(*self._work[at])
+            outcome = self._run(at)
         self._done(at, outcome)
-
-    def _in_threads(self, positions: list[int]) -> None:
-        """Not through joblib, which looks for finished jobs only every 10 ms."""
-        if self._cores == 1 or len(positions) == 1:
-            for at in positions:
-                self._done(*_tagged(at, self._work[at]))
-            return
-        pool = ThreadPoolExecutor(self._cores)
-        try:
-            for job in as_completed(pool.submit(_tagged, at, self._work[at]) for at in positions):
-                self._done(*job.result())
-        finally:
-            pool.shutdown(wait=False, cancel_futures=True)
 
     def _run_while_light(self, positions: list[int]) -> None:
         """Run jobs here, lightest first, for as long as the rest look too quick to ship."""
