@@ -43,6 +43,7 @@ from timesift_core.data.groupings import (
     refuse_lone_groups,
 )
 from timesift_core.data.ids import as_ids, escape, factorise_ids, id_text, unescape
+from timesift_core.data.long_passes import in_parts
 from timesift_core.data.matrix import MatrixLike, TimesiftMatrix, check_bins
 from timesift_core.data.numeric import as_numbers, parse_numbers, refuse_missing_codes
 from timesift_core.data.printing import Printed, printable
@@ -95,6 +96,7 @@ __all__ = [
     "folds_to_table",
     "has_column",
     "id_text",
+    "in_parts",
     "is_unindexed",
     "is_xarray",
     "kernel",

@@ -6,6 +6,7 @@ import pandas as pd
 from timesift_core.data.arrays import Array
 from timesift_core.data.columns import Column, place
 from timesift_core.data.errors import TimesiftError
+from timesift_core.data.long_passes import in_parts
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
@@ -30,11 +31,12 @@ def id_text(value: object) -> str:
 
 def factorise_ids(values: Column) -> tuple[Array, Array]:
     """Each row's position among the distinct ids, and those ids sorted by code point."""
-    seen, found = pd.factorize(values)
+    parts = in_parts(lambda rows: pd.factorize(values.iloc[rows]), len(values), len(values))
     # pandas codes a missing id as -1, which picks the blank at the end. That then sorts first.
-    texts = np.array([*map(id_text, found.tolist()), ""], object)
-    names, order = np.unique(texts, return_inverse=True)
-    codes = (order - 1).astype(np.int32)[seen]
+    texts = [np.array([*map(id_text, found.tolist()), ""], object) for _, found in parts]
+    names, order = np.unique(np.concatenate(texts), return_inverse=True)
+    orders = np.split((order - 1).astype(np.int32), np.cumsum([len(own) for own in texts]))
+    codes = np.concatenate([own.take(seen) for own, (seen, _) in zip(orders, parts)])
     if len(codes) and codes.min() < 0:
         raise TimesiftError(f"{place(values, int(codes.argmin()))} is blank. Fill it in.")
     return codes, names[1:]

@@ -5,7 +5,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from timesift_core.data import Array, Column, factorise_ids
+from timesift_core.data import Array, Column, factorise_ids, in_parts
 from timesift_records.reading.scratch import read_only
 
 
@@ -15,20 +15,29 @@ class Grouping:
 
     Attributes:
         codes: Each row's unit; None where each unit is already one run of rows.
+        cursors: By the first row of each thread's share, where its rows of each unit go.
     """
 
     names: Array
     start: Array
     stop: Array
     codes: Array | None
+    cursors: dict[int, Array] = attrs.Factory(dict)
 
     def grouped(self, array: Array) -> Array:
-        if self.codes is None:
+        if (codes := self.codes) is None:
             return read_only(array)
         from timesift_records.cleaning import series_kernels
 
         bits = read_only(array).view(np.int64)  # so that one kernel serves times and values
-        return series_kernels.group_by_unit(self.codes, self.start, bits).view(array.dtype)
+        grouped = np.empty_like(bits)  # numpy asks for huge pages, which fill twice as fast
+
+        def group(rows: slice) -> None:
+            cursor = self.cursors[rows.start].copy()
+            series_kernels.group_by_unit(codes[rows], cursor, bits[rows], grouped)
+
+        in_parts(group, len(codes), len(codes))
+        return grouped.view(array.dtype)
 
     def ungrouped(self, array: Array) -> Array:
         """The reverse of `grouped`."""
@@ -41,9 +50,15 @@ def grouping_of(ids: Column) -> Grouping:
     if ids.iloc[:256].nunique() <= 64 and (runs := _as_runs(ids)):
         return runs
     codes, names = factorise_ids(ids)
-    counts = np.bincount(codes, minlength=len(names))
-    stop = np.cumsum(counts)
-    return Grouping(names, stop - counts, stop, codes)
+
+    def count(rows: slice) -> tuple[int, Array]:
+        return rows.start, np.bincount(codes[rows], minlength=len(names))
+
+    firsts, counts = zip(*in_parts(count, len(codes), len(codes)))
+    sizes = np.sum(counts, axis=0)
+    start = np.cumsum(sizes) - sizes
+    cursors = start + np.cumsum(counts, axis=0) - counts
+    return Grouping(names, start, start + sizes, codes, dict(zip(firsts, cursors)))
 
 
 def _as_runs(ids: Column) -> Grouping | None:

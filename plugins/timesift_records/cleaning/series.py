@@ -3,7 +3,7 @@
 import attrs
 import numpy as np
 
-from timesift_core.data import Array
+from timesift_core.data import Array, in_parts
 from timesift_records.cleaning.stretches import Stretches
 from timesift_records.files.zones import DAY
 from timesift_records.reading.scratch import Held, Scratch, read_only
@@ -74,13 +74,20 @@ def weighed(
     """A series from sorted readings without blanks or repeats. A lone reading weighs 0 so far."""
     from timesift_records.cleaning import series_kernels
 
-    weight, pace = series_kernels.intervals(read_only(time), read_only(value), start, stop, DAY)
+    weight = np.zeros(len(time), np.float32)
+    pace = np.empty((len(start), 4), np.int64)
+
+    def weigh(units: slice) -> None:
+        readings = read_only(time), read_only(value), start[units], stop[units]
+        series_kernels.intervals(*readings, DAY, weight, pace[units])
+
+    in_parts(weigh, len(start), len(time))
     several = np.flatnonzero(stop > start + 1)
     for unit in several[weight[start[several]] == 0]:
         own = slice(start[unit], stop[unit])
         weight[own] = np.median(np.diff(time[own])) / DAY
     held = scratch.keep(time), scratch.keep(value), scratch.keep(weight)
-    return Series(*held, start, stop, Pace(*pace), extremes)
+    return Series(*held, start, stop, Pace(*pace.T), extremes)
 
 
 def kept_only(series: Series, values: Array, keep: Array, scratch: Scratch) -> Series:

@@ -2,29 +2,25 @@
 
 import numpy as np
 
-from timesift_core.data import Array, kernel
+from timesift_core.data import Array, lean_kernel
 
 _STEADY_STEPS = 8
 _JITTER = 0.15
 
 
-@kernel
-def group_by_unit(codes: Array, start: Array, source: Array) -> Array:
-    """A counting sort: the rows of each unit side by side, in their original order."""
-    cursor = start.copy()
-    grouped = np.empty(len(codes), source.dtype)
+@lean_kernel
+def group_by_unit(codes: Array, cursor: Array, source: Array, grouped: Array) -> None:
+    """A counting sort: each unit's rows side by side from its `cursor`, in their original order."""
     for row in range(len(codes)):
         grouped[cursor[codes[row]]] = source[row]
         cursor[codes[row]] += 1
-    return grouped
 
 
-@kernel
-def survey(time: Array, value: Array, start: Array, stop: Array) -> tuple[Array, Array, Array]:
-    """Per unit: whether time runs backward, whether it has repeats or blanks, and its extremes."""
-    unsorted = np.zeros(len(start), np.bool_)
-    cluttered = np.zeros(len(start), np.bool_)
-    extremes = np.empty((len(start), 2))
+@lean_kernel
+def survey(
+    time: Array, value: Array, start: Array, stop: Array, flags: Array, extremes: Array
+) -> None:
+    """Per unit: flags for time that runs backward and for repeats or blanks, and its extremes."""
     for unit in range(len(start)):
         times = time[start[unit] : stop[unit]]
         backward = 0
@@ -40,13 +36,12 @@ def survey(time: Array, value: Array, start: Array, stop: Array) -> tuple[Array,
                 high = reading if reading > high else high
             else:
                 blank += 1
-        unsorted[unit] = backward > 0
-        cluttered[unit] = repeated + blank > 0
+        flags[unit, 0] = backward > 0
+        flags[unit, 1] = repeated + blank > 0
         extremes[unit, 0], extremes[unit, 1] = low, high
-    return unsorted, cluttered, extremes
 
 
-@kernel
+@lean_kernel
 def compact(time: Array, value: Array) -> tuple[int, int, int, int, int]:
     """Squeeze blanks and repeats out of one unit's sorted readings, in place.
 
@@ -87,17 +82,15 @@ def compact(time: Array, value: Array) -> tuple[int, int, int, int, int]:
     return kept, repeats, conflicts, first, last
 
 
-@kernel
+@lean_kernel
 def intervals(
-    time: Array, value: Array, start: Array, stop: Array, day: int
-) -> tuple[Array, tuple[Array, Array, Array, Array]]:
-    """The logging interval in force at each reading, in days; 0 where a unit never settles.
+    time: Array, value: Array, start: Array, stop: Array, day: int, weight: Array, pace: Array
+) -> None:
+    """Write the logging interval in force at each reading, in days; 0 where a unit never settles.
 
     An interval takes over once it has held for several steps, so a missed reading changes no
-    weight. The same pass gives the fields of `Pace`.
+    weight. The same pass fills each unit's row of `pace` with the fields of `Pace`.
     """
-    weight = np.zeros(len(time), np.float32)
-    smallest_step, largest_step, flat_length, flat_start = np.zeros((4, len(start)), np.int64)
     for unit in range(len(start)):
         times = time[start[unit] : stop[unit]]
         values = value[start[unit] : stop[unit]]
@@ -131,8 +124,7 @@ def intervals(
                 flat_from = times[level_from]
                 flat = times[i + 1] - flat_from
         weights[filled:] = current / day
-        smallest_step[unit] = smallest
-        largest_step[unit] = largest
-        flat_length[unit] = flat
-        flat_start[unit] = flat_from
-    return weight, (smallest_step, largest_step, flat_length, flat_start)
+        pace[unit, 0] = smallest
+        pace[unit, 1] = largest
+        pace[unit, 2] = flat
+        pace[unit, 3] = flat_from

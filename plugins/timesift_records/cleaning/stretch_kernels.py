@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from timesift_core.data import Array, kernel
+from timesift_core.data import Array, kernel, lean_kernel
 
 
 @kernel
@@ -29,12 +29,13 @@ def locate(time: Array, start: Array, stop: Array, edges: Array) -> Array:
     return found
 
 
-@kernel
-def summarise(value: Array, weight: Array, start: Array, stop: Array) -> Array:
-    """Rows of total weight, weighted mean, sum, minimum and maximum; a column per stretch."""
-    rows = np.empty((5, len(start)))
-    covered, means, sums, lows, highs = rows
-    for at in range(len(start)):
+@lean_kernel
+def summarise(
+    value: Array, weight: Array, start: Array, stop: Array, first: int, past: int, rows: Array
+) -> None:
+    """Rows of total weight, weighted mean, sum, minimum and maximum, for these stretches."""
+    covered, means, sums, lows, highs = rows[0], rows[1], rows[2], rows[3], rows[4]
+    for at in range(first, past):
         values = value[start[at] : stop[at]]
         weights = weight[start[at] : stop[at]]
         total = 0.0
@@ -56,4 +57,3 @@ def summarise(value: Array, weight: Array, start: Array, stop: Array) -> Array:
         means[at] = low if low == high else weighted / total
         sums[at] = plain
         lows[at], highs[at] = low, high
-    return rows

@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 
 from timesift_core.contracts import Summary
-from timesift_core.data import Array
+from timesift_core.data import Array, in_parts
 from timesift_records.reading.scratch import read_only
 
 
@@ -31,8 +31,15 @@ class Stretches:
         weights = values if weights is None else read_only(weights)
         if len(self.stop) and min(len(values), len(weights)) < self.stop.max():
             raise ValueError("reduce readings with `bins.readings`, and days with `bins.days`")
-        columns = read_only(stretch_kernels.summarise(values, weights, self.start, self.stop))
-        return Summary(self.stop - self.start, *columns)
+        counts = self.stop - self.start
+        rows = np.empty((5, len(counts)))
+
+        def summarise(share: slice) -> None:
+            stretches = self.start, self.stop, share.start, share.stop
+            stretch_kernels.summarise(values, weights, *stretches, rows)
+
+        in_parts(summarise, len(counts), int(counts.sum()))
+        return Summary(counts, *read_only(rows))
 
     def sum(self, values: Array) -> Array:
         return self.summarise(values).sum

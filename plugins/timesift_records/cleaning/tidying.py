@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import attrs
 import numpy as np
 
-from timesift_core.data import Array, counted
+from timesift_core.data import Array, counted, in_parts
 from timesift_records.cleaning.problems import Problem
 from timesift_records.cleaning.sentinels import SENTINELS, find_sentinels, is_among
 from timesift_records.cleaning.series import Series, weighed
@@ -30,11 +30,7 @@ class Tidier:
         self, time: Array, value: Array, start: Array, stop: Array, scratch: Scratch
     ) -> Series:
         """Writable arrays are changed in place; read-only ones are the user's, and are copied."""
-        from timesift_records.cleaning import series_kernels
-
-        unsorted, cluttered, extremes = series_kernels.survey(
-            read_only(time), read_only(value), start, stop
-        )
+        unsorted, cluttered, extremes = _survey(time, value, start, stop)
         suspect = np.asarray(is_among(np.abs(extremes), SENTINELS).any(axis=1))
         coded = suspect | bool(self.rules.missing)
         untidy = np.flatnonzero(unsorted | cluttered | coded)
@@ -42,18 +38,25 @@ class Tidier:
             time = np.require(time, requirements=["C", "W"])
             value = np.require(value, requirements=["C", "W"])
             stop = stop.copy()
-        for unit in untidy.tolist():
-            times = time[start[unit] : stop[unit]]
-            values = value[start[unit] : stop[unit]]
-            if unsorted[unit]:
-                order = np.argsort(times)
-                times[:] = times[order]
-                values[:] = values[order]
-            if coded[unit]:
-                self._blank_codes(unit, times, values)
-            stop[unit] = start[unit] + self._compact(unit, times, values)
-            if coded[unit] and len(kept := value[start[unit] : stop[unit]]):
-                extremes[unit] = kept.min(), kept.max()
+
+        def tidy(share: slice) -> list[Problem]:
+            tidier = attrs.evolve(self, problems=[])
+            for unit in untidy[share].tolist():
+                times = time[start[unit] : stop[unit]]
+                values = value[start[unit] : stop[unit]]
+                if unsorted[unit]:
+                    order = _order_of(times)
+                    times[:] = times.take(order)
+                    values[:] = values.take(order)
+                if coded[unit]:
+                    tidier._blank_codes(unit, times, values)
+                stop[unit] = start[unit] + tidier._compact(unit, times, values)
+                if coded[unit] and len(kept := value[start[unit] : stop[unit]]):
+                    extremes[unit] = kept.min(), kept.max()
+            return tidier.problems
+
+        for found in in_parts(tidy, len(untidy), int((stop - start)[untidy].sum())):
+            self.problems.extend(found)
         return weighed(time, value, start, stop, scratch, extremes)
 
     def _blank_codes(self, unit: int, times: Array, values: Array) -> None:
@@ -85,3 +88,29 @@ class Tidier:
         self.problems.append(
             Problem(kind, self.units[unit], detail, self.sensor, first, last, count)
         )
+
+
+def _survey(time: Array, value: Array, start: Array, stop: Array) -> tuple[Array, Array, Array]:
+    """Per unit: whether time runs backward, whether it has repeats or blanks, and its extremes."""
+    from timesift_records.cleaning import series_kernels
+
+    flags = np.empty((len(start), 2), bool)
+    extremes = np.empty((len(start), 2))
+
+    def survey(units: slice) -> None:
+        readings = read_only(time), read_only(value), start[units], stop[units]
+        series_kernels.survey(*readings, flags[units], extremes[units])
+
+    in_parts(survey, len(start), len(time))
+    return flags[:, 0], flags[:, 1], extremes
+
+
+def _order_of(times: Array) -> Array:
+    """A stable argsort. Sorting each time with its place in its last bits is twice as quick."""
+    bits = len(times).bit_length()
+    first = int(times.min())
+    if (int(times.max()) - first).bit_length() + bits > 63:
+        return times.argsort(kind="stable")
+    keys = (times - first) << bits | np.arange(len(times))
+    keys.sort()
+    return np.asarray(keys & (2**bits - 1))

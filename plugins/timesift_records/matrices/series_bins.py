@@ -96,6 +96,9 @@ class SeriesBins:
             return self.readings.summarise(self.value, self.weight)
         daily = self.daily
         days = self.days
+        each_day = np.arange(len(daily.n))
+        if np.array_equal(days.start, each_day) and np.array_equal(days.stop, each_day + 1):
+            return daily
         means = days.summarise(daily.mean, daily.covered)
         counts = np.append(0, np.cumsum(daily.n))
         return Summary(

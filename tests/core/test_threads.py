@@ -1,0 +1,33 @@
+"""The threads that run the fits which release the GIL."""
+
+import threading
+
+import pytest
+
+from timesift_core.engine.threads import on_threads
+
+
+@pytest.mark.parametrize("threads", [1, 2, 9])
+@pytest.mark.parametrize("count", [0, 1, 200])
+def test_each_job_is_reported_once_in_the_callers_thread(threads, count):
+    reported = []
+
+    def done(job, result):
+        reported.append((job, result, threading.current_thread()))
+
+    on_threads(lambda job: job**2, done, range(count), threads)
+    assert sorted(reported) == [(job, job**2, threading.current_thread()) for job in range(count)]
+
+
+@pytest.mark.parametrize("error", [IndexError, KeyboardInterrupt])
+@pytest.mark.parametrize("failing", [0, 1])
+def test_an_error_in_either_thread_reaches_the_caller(error, failing):
+    both_began = threading.Barrier(2)
+
+    def run(job):
+        both_began.wait(60)
+        if job == failing:
+            raise error
+
+    with pytest.raises(error):
+        on_threads(run, lambda *_: None, range(2), 2)
