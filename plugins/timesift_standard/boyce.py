@@ -11,6 +11,8 @@ from timesift_standard.ranks import midranks
 _WINDOWS = 101
 _FEWEST_FILLED = 3
 _MOST_VALUES = 4_000_000
+_CACHED_VALUES = 60_000
+"""Arrays of about this size stay in the processor's cache."""
 
 
 @attrs.frozen
@@ -37,9 +39,19 @@ class Boyce(ts.BatchMetric):
 
     def leave_one_out(self, y: ts.Array, p: ts.Array) -> ts.Array:
         """The windows stay where they are, unless the lowest or the highest prediction goes."""
-        cells, count = y.shape
-        if count < 3 or y.size * self.windows > _MOST_VALUES:
+        count = y.shape[1]
+        if count < 3 or count * self.windows > _MOST_VALUES:
             return super().leave_one_out(y, p)
+        step = max(1, _CACHED_VALUES // (count * self.windows))
+        some = (slice(first, first + step) for first in range(0, len(y), step))
+        scores = np.vstack([self._in_same_windows(y[cells], p[cells]) for cells in some])
+        for gone in (p.argmin(axis=1), p.argmax(axis=1)):
+            stays = np.arange(count) != gone[:, None]
+            rest = (each[stays].reshape(len(y), -1) for each in (y, p))
+            scores[np.arange(len(y)), gone] = self.batch(*rest)
+        return np.where(both_classes_stay(y), scores, np.nan)
+
+    def _in_same_windows(self, y: ts.Array, p: ts.Array) -> ts.Array:
         first, past = _windows_holding(p, self.windows)
         places = np.arange(self.windows)
         holds = (first[..., None] <= places) & (places < past[..., None])
@@ -48,12 +60,7 @@ class Boyce(ts.BatchMetric):
             for own in (holds, holds & (y == 1)[..., None])
         )
         total = (y.sum(axis=1, keepdims=True) - y).reshape(-1, 1)
-        scores = _index(units, presences, total, count - 1, self.drop_repeats).reshape(y.shape)
-        for gone in (p.argmin(axis=1), p.argmax(axis=1)):
-            stays = np.arange(count) != gone[:, None]
-            rest = (each[stays].reshape(cells, -1) for each in (y, p))
-            scores[np.arange(cells), gone] = self.batch(*rest)
-        return np.where(both_classes_stay(y), scores, np.nan)
+        return _index(units, presences, total, y.shape[1] - 1, self.drop_repeats).reshape(y.shape)
 
 
 def boyce_index(

@@ -9,6 +9,7 @@ import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from unittest import mock
 
 import attrs
 import numpy as np
@@ -116,7 +117,7 @@ ladder_case(
 for name in ("forest", "tree", "boosting", "mlp", "cnn"):
     ladder_case(
         f"ladder, {name}",
-        "article long" if name == "boosting" else "article",
+        "article study" if name == "boosting" else "article",
         functools.partial(learner, name=name),
         ["week", "month"],
     )
@@ -177,6 +178,21 @@ def _(study, library):
     return lambda: library.select_grain(
         x, y, cheap(library), folds, n_inner=3, interval="nested_cv", verbose=False
     )
+
+
+@case("nested interval, 900 x 100, idle learner")
+def _():
+    """The learner does next to nothing, so this times the procedure and its metrics."""
+    rng = np.random.default_rng(0)
+    values, y = rng.normal(size=(900, 12)), rng.random((900, 100)) < 0.2
+    x = {g: ts.TimesiftMatrix.from_array(values[:, :k]) for g, k in zip(GRAINS, (12, 6, 3, 1))}
+    idle = ts.learner(
+        "idle",
+        lambda x, y: y.mean(axis=0),
+        lambda mean, x: mean + 0.01 * np.tanh(x.values[:, 0]),
+        releases_gil=True,
+    )
+    return lambda: ts.select_grain(x, y, idle, interval="nested_cv", verbose=False), {}
 
 
 @paired("implied_skill", "small article")
@@ -279,9 +295,10 @@ case("import and list plugins")(
 )
 
 
+SIZES_OF = {"linear": "article long", "mars": "article study", "discriminant": "article study"}
 for name in ("linear", "additive", "mars", "discriminant", "maxent", "envelope"):
 
-    @paired(f"fit_learner, {name}", "article" if name in ("additive", "maxent") else "article long")
+    @paired(f"fit_learner, {name}", SIZES_OF.get(name, "article"))
     def _(study, library, name=name):
         x, y, _ = study.inputs(library, ["month"])
         return lambda: library.fit_learner(learner(library, name), x["month"], y)
@@ -517,6 +534,21 @@ def _(study):
     return lambda: [command(*words, check=True) for words in calls], {}
 
 
+@case("first default command", "small")
+def _(study):
+    """With no kernel compiled yet."""
+    work = run_command(files_of(study))
+
+    def first():
+        with mock.patch.dict(os.environ, NUMBA_CACHE_DIR=tempfile.mkdtemp(dir=SCRATCH)):
+            work()
+
+    return first, {}
+
+
+case("import what a command needs")(
+    lambda: (python("import pandas, numba, scipy.linalg, matplotlib.figure"), {})
+)
 case("command demo")(lambda: (lambda: command("demo", check=True), {}))
 
 

@@ -16,7 +16,7 @@ from timesift_core.data.errors import TimesiftError
 from timesift_core.data.ids import id_text
 from timesift_core.data.roles import Roles
 
-BATCH_VALUES = 2_000_000
+BATCH_VALUES = 100_000
 """Callers hand a metric about this many values at a time, which bounds its scratch memory."""
 
 Scope = Literal["cell", "pooled", "all"]

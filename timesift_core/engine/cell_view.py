@@ -127,7 +127,7 @@ class CellView:
     def _read(self, values: Array, block: Block) -> Array:
         if self.scope == "all":
             return np.asarray(values[None, block.rows])
-        return np.ascontiguousarray(values[block.rows[:, None], block.variables].T)
+        return np.ascontiguousarray(values.take(block.rows, axis=0).T[block.variables])
 
     def score(self, predictions: Array, metric: Metric) -> Array:
         """Scores in the shape of the mask; NaN outside it."""
