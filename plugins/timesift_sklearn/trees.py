@@ -1,6 +1,7 @@
 """A random forest and a single tree, both stored as plain arrays of nodes."""
 
 import math
+from functools import partial
 from typing import Any
 
 import attrs
@@ -52,10 +53,12 @@ class Trees:
         from timesift_sklearn import growing
 
         columns = _columns(x, self.centre)
-        nodes = (self.roots.copy(), self.column, self.number, self.left)
+        # A loaded model's arrays are read-only, and the kernels would compile again for those.
+        writable = partial(np.require, requirements="W")
+        nodes = map(writable, (self.roots, self.column, self.number, self.left))
         if self.shares is None:
             return growing.predict(columns, *nodes)
-        return growing.predict_shares(columns, self.shares, *nodes)
+        return growing.predict_shares(columns, writable(self.shares), *nodes)
 
 
 def _columns(x: ts.TimesiftMatrix, centre: ts.Array) -> ts.Array:

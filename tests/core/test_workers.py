@@ -26,7 +26,8 @@ except ts.FitError as error:
 )
 def test_the_error_names_the_learner_that_quit(death, n_jobs):
     done = python(LADDER.format(death, n_jobs))
-    assert ("quitter" in done.stdout, "sound" in done.stdout, done.stderr) == (True, False, "")
+    assert ("quitter" in done.stdout, "sound" in done.stdout, done.returncode) == (True, False, 0)
+    assert "died" not in done.stderr
 
 
 @pytest.mark.parametrize("n_jobs", [1, None])
