@@ -11,7 +11,8 @@ import numpy as np
 import timesift_core as ts
 from timesift_linear.mixed_model import MixedModel, Terms, Weighted, moments
 
-_MOST_GROUPS_PER_UNIT = 0.95
+_LEAST_GROUP_SIZE = 1.1
+"""Of a unit's own group, on average: as if a tenth of the units were in pairs."""
 _MOST_RESPONSES = 4
 """So many responses are enough to estimate the variances that all will share."""
 
@@ -54,8 +55,8 @@ def random_effects(task: ts.Training) -> dict[str, ts.Array]:
     """The task's groupings that can be told from the units' own noise, as codes from 0."""
     effects = {}
     for name, labels in task.groupings.items():
-        groups, codes = np.unique(labels, return_inverse=True)
-        if 1 < len(groups) <= _MOST_GROUPS_PER_UNIT * len(codes):
+        _, codes, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+        if len(sizes) > 1 and sizes[codes].mean() >= _LEAST_GROUP_SIZE:
             effects[name] = codes
     return effects
 

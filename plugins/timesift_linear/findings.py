@@ -165,7 +165,7 @@ def _described(
             weights[box.start : box.stop] = probability / (box.stop - box.start)
     is_curved = is_curved or (bool(grid.curved.any()) and slope.turns_clearly())
     shaped = Slope.of(slope.values, outcome, base, curved=True) if is_curved else slope
-    estimate, se = slope.estimate()
+    estimate, _ = slope.estimate()
     searched = None if is_curved or np.isnan(boxes.log_factor).all() else boxes
     middle = [box.start, box.stop - 1, box.stop - box.start]
     return {
@@ -174,7 +174,7 @@ def _described(
         "limits": np.column_stack(
             [np.minimum(limits[:, 0], middle), middle, np.maximum(limits[:, 1], middle)]
         ),
-        "slope": [estimate, *slope.limits(searched), se],
+        "slope": [estimate, *slope.limits(searched), slope.se],
         "turn": shaped.turning_point() if is_curved else None,
         "level": weighed.level_share,
         "rests_on": (shaped.from_turn() if is_curved else slope).rests_on(labels),

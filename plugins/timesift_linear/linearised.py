@@ -10,8 +10,6 @@ _MOST_ROUNDS = 60
 _SETTLED = 0.01
 _LONGEST_STEP = 2.0
 _FEWEST_TO_DIFFER = 3
-_MOST_VARIANCE = 25.0
-"""On log-odds. Where most groups are all present or all absent, the likelihood sets no limit."""
 
 
 @attrs.frozen(eq=False)
@@ -33,6 +31,10 @@ class Outcome:
     def flat_prior(self) -> float:
         """Wide enough to be no prior; but on log-odds, a separated covariate needs some."""
         return 1e8 if self.activation == "identity" else 100.0
+
+    @property
+    def is_presence(self) -> bool:
+        return self.activation == "sigmoid" and self.scale is not None
 
     @property
     def tells_enough(self) -> bool:
@@ -70,17 +72,16 @@ def fit_outcome(outcome: Outcome, terms: Terms, start: Linearised | None = None)
     stride = 1.0
     last_step = np.zeros(len(eta))
     groups_alone = Terms(terms.columns[:, :0], np.empty(0), terms.groups)
-    most = _MOST_VARIANCE if outcome.activation == "sigmoid" and outcome.scale else np.inf
     for _ in range(_MOST_ROUNDS):
         working, weights = _working(outcome, eta, excess)
         nudge = undone = np.zeros(len(eta))
         alone = None
-        if start and terms.groups and outcome.activation == "sigmoid" and outcome.scale:
+        if start and terms.groups and outcome.is_presence:
             nudge, undone = _laplace(outcome, groups_alone, eta, weights, ratios)
             # The nudge is a term of first order. Its square would feed the variances without end.
             alone = Weighted(groups_alone, nudge, weights)
         data = Weighted(terms, working + nudge - centre, weights)
-        model = data.fitted(ratios, outcome.scale, most, alone)
+        model = data.fitted(ratios, outcome.scale, outcome.is_presence, alone)
         ratios = model.ratios
         fitted = working + undone - np.nan_to_num(ts.ratio(model.residual, weights))
         if outcome.activation == "identity":

@@ -12,6 +12,9 @@ import timesift_core as ts
 _LOG_RATIOS = (-9.0, 12.0)
 """The range of a grouping's variance, relative to the noise's."""
 _MOST_DENSE = 120
+LOGISTIC_VARIANCE = np.pi**2 / 3
+_MOST_ON_LOG_ODDS = 25.0
+"""A variance. Where most groups are all present or all absent, the likelihood sets no limit."""
 
 
 @attrs.frozen(eq=False, slots=False)
@@ -121,13 +124,14 @@ class Weighted:
         self,
         start: ts.Array,
         scale: float | None = None,
-        most: float = np.inf,
+        log_odds: bool = False,
         less: "Weighted | None" = None,
     ) -> "MixedModel":
         """By restricted maximum likelihood. The noise's variance is estimated too, unless given.
 
         Args:
-            most: The largest ratio of a grouping.
+            log_odds: The response is presence. Its slopes can grow along with the variances and
+                fit as well, which REML would reward without end; a weak prior offsets that.
             less: A part of the response whose own squares do not count, under a `scale` of 1.
         """
         from scipy.optimize import minimize
@@ -135,6 +139,7 @@ class Weighted:
         if not self.terms.groups:
             return self.under(np.empty(0))
         usual = self.weights[self.weights > 0].mean()
+        most = _MOST_ON_LOG_ODDS if log_odds else np.inf
         # The likelihood is flat near no variance, and would hold a search that began there.
         low, high = _LOG_RATIOS[0], np.log(most * usual).clip(*_LOG_RATIOS)
         begin = np.log(np.maximum(start * usual, 0.02)).clip(max=high)
@@ -142,7 +147,8 @@ class Weighted:
         def misfit(logs: ts.Array) -> float:
             ratios = np.exp(logs) / usual
             excused = less.under(ratios).squares / 2 if less else 0.0
-            return -self.under(ratios).log_likelihood(scale) - excused
+            prior = np.log(LOGISTIC_VARIANCE + ratios.sum()) if log_odds else 0.0
+            return float(prior - self.under(ratios).log_likelihood(scale) - excused)
 
         options: Any = {"eps": 1e-4, "ftol": 1e-7, "gtol": 1e-2}
         bounds = [(low, high)] * len(begin)

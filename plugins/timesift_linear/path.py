@@ -112,7 +112,7 @@ def penalised_path(
     x = np.zeros((len(columns), rows), np.float32)
     centre, spread = standardise(np.require(columns, float, ["C", "W"]), weights, x)
     spread[spread == 0] = np.inf
-    penalty = np.ones(len(x)) if penalty is None else penalty
+    penalty = np.ones(len(x)) if penalty is None else np.array(penalty, float)
     response = ScaledResponse.of(y, weights, loss, offset, theta)
     unit = response.unit
     whole = lambdas is not None or down_to is not None

@@ -10,7 +10,7 @@ import numpy as np
 import timesift_core as ts
 from timesift_linear.boxes import Box, Boxes
 from timesift_linear.linearised import Linearised, Outcome, fit_outcome
-from timesift_linear.mixed_model import MixedModel, moments
+from timesift_linear.mixed_model import LOGISTIC_VARIANCE, MixedModel, moments
 
 _CLEARLY_CURVED = 3.0
 """Standard errors by which a square must count, for a straight window to be called curved."""
@@ -53,13 +53,38 @@ class Slope:
         return float(stdtrit(max(1, self.without.df_of(self.values - self.values.mean())), 0.975))
 
     def estimate(self, model: MixedModel | None = None) -> tuple[float, float]:
-        """The slope of a straight line, and its standard error."""
+        """The slope of a straight line, and its standard error if the variances were known."""
         model = model or self.without
         centred = self.values - self.values.mean()
         norm = centred @ model.times_p(centred[:, None])[:, 0]
         if norm <= 1e-10 * (centred**2 @ model.data.weights):
             return np.nan, np.nan
         return float(centred @ model.residual / norm), float(np.sqrt(self.scale / norm))
+
+    @cached_property
+    def _stretch(self) -> float:
+        """The relative error that log-odds owe to the groupings' variances not being known.
+
+        In small groups they grow with the root of the total variance, and only pairs of units tell
+        of that. The factor of 2 comes from simulations, in which the pairs told less than this.
+        """
+        if not self.outcome.is_presence:
+            return 0.0
+        data = self.without.data
+        total = LOGISTIC_VARIANCE + self.without.ratios.sum()
+        variance = 0.0
+        for codes, ratio in zip(data.terms.groups, self.without.ratios):
+            mass = np.bincount(codes, data.weights)
+            unseen = 1 / (1 + ratio * mass)  # the share of a group's effect that its units hide
+            information = (mass**2 - np.bincount(codes, data.weights**2)) @ unseen**2 / 2
+            variance += 2 * np.average(unseen, weights=mass) / (4 * total**2 * information + 8)
+        return float(np.sqrt(variance))
+
+    @property
+    def se(self) -> float:
+        """The standard error of the slope, with what the variances leave in doubt."""
+        slope, se = self.estimate()
+        return float(np.hypot(se, slope * self._stretch))
 
     def judge(self, base: Linearised) -> MixedModel:
         """The model under which other windows are set against this one.
@@ -72,8 +97,8 @@ class Slope:
 
     def limits(self, boxes: Boxes | None) -> tuple[float, float]:
         """Those of this window, widened to hold the slopes of the others that it might be."""
-        slope, se = self.estimate()
-        ends = [slope - self.t * se, slope + self.t * se]
+        slope, _ = self.estimate()
+        ends = [slope - self.t * self.se, slope + self.t * self.se]
         if boxes is not None and len(boxes.edges) > 2:
             ends.extend(boxes.slope_limits(self.t))
         return float(np.min(ends)), float(np.max(ends))
@@ -126,6 +151,7 @@ class Slope:
         rows[:, known : known + 1 + curved] = _powers(along, self.values, curved)
         eta = self.fit.centre + self.outcome.offset.mean() + rows @ model.coefficients
         se = np.sqrt(self.scale * ((rows @ model.covariance) * rows).sum(axis=1))
+        se = np.hypot(se, eta * self._stretch)
         ends = (
             ts.activate(self.outcome.activation, eta + side * self.t * se) for side in (0, -1, 1)
         )

@@ -31,3 +31,16 @@ def test_an_error_in_either_thread_reaches_the_caller(error, failing):
 
     with pytest.raises(error):
         on_threads(run, lambda *_: None, range(2), 2)
+
+
+def test_finished_jobs_are_reported_while_a_long_one_runs():
+    quick_ones_reported = threading.Event()
+    results = {}
+
+    def done(job, result):
+        results[job] = result
+        if len(results) == 3:
+            quick_ones_reported.set()
+
+    on_threads(lambda job: job < 3 or quick_ones_reported.wait(60), done, range(4), 2)
+    assert results == dict.fromkeys(range(4), True)

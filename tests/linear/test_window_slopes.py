@@ -289,3 +289,33 @@ def test_rare_presence_in_small_and_very_different_groups_has_a_sane_slope(seed)
 def test_a_grouping_of_nearly_lone_units_is_no_random_effect():
     groups = GROUPS.assign(pair=np.minimum(np.arange(360), 356))
     assert profile_of(DAYS, BOX + noise(0), group=groups).model.groupings == ("year", "nest")
+
+
+def test_one_large_group_among_lone_units_is_a_random_effect():
+    rng = np.random.default_rng(8)
+    groups = np.r_[np.zeros(19, int), np.arange(1, 382)]
+    days = rng.normal(size=(382, 20))[groups]
+    unrelated = rng.normal(size=382)[groups] + 0.3 * rng.normal(size=400)
+    assert first(days, unrelated, "continuous", group=groups)["probability"] < 0.5
+
+
+def presence_in_pairs(seed, pairs):
+    rng = np.random.default_rng(seed)
+    groups = np.repeat(np.arange(pairs), 2)
+    x = rng.normal(size=pairs)[groups] + 0.7 * rng.normal(size=2 * pairs)
+    odds = 1.5 * x + rng.normal(size=pairs)[groups]
+    return x, 1.0 * (rng.random(2 * pairs) < ts.expit(odds)), groups
+
+
+@pytest.mark.parametrize("seed", [9, 15])
+def test_a_few_pairs_do_not_inflate_the_slope_of_presence(seed):
+    x, y, groups = presence_in_pairs(seed, 30)
+    slope, se = by_quadrature(x, y, groups)
+    row = first(x[:, None], y, "presence_absence", group=groups)
+    assert row["slope"] == pytest.approx(slope, abs=se / 2)
+
+
+def test_the_interval_of_presence_in_pairs_holds_the_planted_slope():
+    drawn = (presence_in_pairs(seed, 100) for seed in range(60))
+    rows = [first(x[:, None], y, "presence_absence", group=groups) for x, y, groups in drawn]
+    assert np.mean([row["slope_lower"] < 1.5 < row["slope_upper"] for row in rows]) >= 0.9

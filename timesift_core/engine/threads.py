@@ -1,13 +1,15 @@
-"""Shares jobs that release the GIL among threads, of which the caller's is one."""
+"""Shares jobs that release the GIL among threads."""
 
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from queue import SimpleQueue
 from typing import TypeVar
 
 _Result = TypeVar("_Result")
+
+_REPORT_SECONDS = 0.02
+"""Waking the caller for every job would take the GIL from the threads that work."""
 
 
 def on_threads(
@@ -18,41 +20,44 @@ def on_threads(
 ) -> None:
     """Call `done(job, run(job))` in this thread for each of the jobs, which come heaviest first.
 
-    This thread works from the light end. Light jobs are mostly Python and heavy ones mostly
-    compiled, so the two seldom wait for each other's GIL.
+    One thread works from the light end. Light jobs are mostly Python and heavy ones mostly
+    compiled, so the two seldom wait for each other's GIL. The caller's stays free for Ctrl-C.
     """
+    if threads == 1:
+        for job in jobs:
+            done(job, run(job))
+        return
     waiting = deque(jobs)
-    finished: SimpleQueue[tuple[int, _Result] | BaseException] = SimpleQueue()
-    unreported = len(jobs)
+    finished: deque[tuple[int, _Result] | BaseException] = deque()
 
-    def help_out() -> None:
+    def work(pop: Callable[[], int]) -> None:
         try:
-            for job in _taken(waiting.popleft):
-                finished.put((job, run(job)))
+            for job in _taken(pop):
+                finished.append((job, run(job)))
         except BaseException as error:
-            finished.put(error)
+            finished.append(error)
 
-    def report_one() -> None:
-        nonlocal unreported
-        if isinstance(news := finished.get(), BaseException):
-            raise news
-        done(*news)
-        unreported -= 1
+    def report() -> None:
+        for news in _taken(finished.popleft):
+            if isinstance(news, BaseException):
+                raise news
+            done(*news)
 
+    ends = [waiting.pop, *[waiting.popleft] * (threads - 1)][: len(jobs)]
+    workers = [threading.Thread(target=work, args=[end], daemon=True) for end in ends]
     try:
-        for _ in range(min(threads, len(jobs)) - 1):
-            threading.Thread(target=help_out, daemon=True).start()
-        for job in _taken(waiting.pop):
-            finished.put((job, run(job)))
-            while not finished.empty():
-                report_one()
-        while unreported:
-            report_one()
+        for worker in workers:
+            worker.start()
+        for worker in workers:
+            while worker.is_alive():
+                worker.join(_REPORT_SECONDS)
+                report()
+        report()
     finally:
         waiting.clear()
 
 
-def _taken(pop: Callable[[], int]) -> Iterator[int]:
+def _taken(pop: Callable[[], _Result]) -> Iterator[_Result]:
     with suppress(IndexError):
         while True:
             yield pop()
