@@ -37,7 +37,10 @@ class Candidates:
 
         loadings = _covariate_loadings(centred, grid)
         covariates = np.ascontiguousarray(loadings @ centred.T, np.float32)
-        values, overlap, sd, square_sd = windows(
+        values = np.zeros((len(grid.length), len(centred)), np.float32)
+        overlap = np.zeros((len(values), len(covariates)))
+        sd, square_sd = np.ones((2, len(values)))
+        windows(
             columns=np.ascontiguousarray(centred.T[: grid.width], np.float32),
             covariates=covariates,
             first=grid.first_column,
@@ -47,6 +50,7 @@ class Candidates:
             relative=grid.relative,
             curved=grid.curved,
             clip=CLIP,
+            out=(values, overlap, sd, square_sd),
         )
         return cls(grid, covariates, loadings, values, overlap, sd, square_sd)
 

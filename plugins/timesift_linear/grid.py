@@ -80,9 +80,9 @@ class Grid:
         from timesift_linear.window_kernels import spread
 
         amounts = np.asarray(amounts, float)
-        return spread(
-            amounts, self.first_column, self.length, self.first_tap, self.taps, self.width
-        )
+        total = np.zeros(self.width)
+        spread(amounts, self.first_column, self.length, self.first_tap, self.taps, total)
+        return total
 
 
 class _Family(NamedTuple):

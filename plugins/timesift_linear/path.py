@@ -110,8 +110,8 @@ def penalised_path(
     weights = weights / weights.sum()
     rows = LANES * math.ceil(len(y) / LANES)
     x = np.zeros((len(columns), rows), np.float32)
-    centre, spread = standardise(np.require(columns, float, ["C", "W"]), weights, x)
-    spread[spread == 0] = np.inf
+    centre, spread = np.full((2, len(x)), np.inf)
+    standardise(np.require(columns, float, ["C", "W"]), weights, x, centre, spread)
     penalty = np.ones(len(x)) if penalty is None else np.array(penalty, float)
     response = ScaledResponse.of(y, weights, loss, offset, theta)
     unit = response.unit

@@ -76,11 +76,11 @@ def tally_for(fits: int, points: int) -> Tally:
     return Tally(np.zeros(points), np.zeros(fits), np.zeros(fits), np.zeros(fits, np.int64))
 
 
-@ts.kernel
-def standardise(columns: ts.Array, weight: ts.Array, out: ts.Array) -> tuple[ts.Array, ts.Array]:
-    """Write [column, unit] to `out` at weighted mean 0 and sd 1. A constant column has sd 0."""
-    centre = np.zeros(len(columns))
-    spread = np.zeros(len(columns))
+@ts.lean_kernel
+def standardise(
+    columns: ts.Array, weight: ts.Array, out: ts.Array, centre: ts.Array, spread: ts.Array
+) -> None:
+    """Write [column, unit] to `out` at weighted mean 0 and sd 1. A constant one is left alone."""
     for column in range(len(columns)):
         mean = variance = 0.0
         for i in range(len(weight)):
@@ -92,7 +92,6 @@ def standardise(columns: ts.Array, weight: ts.Array, out: ts.Array) -> tuple[ts.
             spread[column] = np.sqrt(variance)
             for i in range(len(weight)):
                 out[column, i] = (columns[column, i] - mean) / spread[column]
-    return centre, spread
 
 
 @register_jitable

@@ -27,7 +27,7 @@ def _take_out(covariates: ts.Array, row: ts.Array, shares: ts.Array) -> None:
             row[i] -= share * covariates[component, i]
 
 
-@ts.kernel
+@ts.lean_kernel
 def windows(
     columns: ts.Array,
     covariates: ts.Array,
@@ -38,14 +38,12 @@ def windows(
     relative: ts.Array,
     curved: ts.Array,
     clip: float,
-) -> tuple[ts.Array, ts.Array, ts.Array, ts.Array]:
-    """`values`, `overlap`, `sd` and `square_sd` of `Candidates`. A flat window is all zeros."""
+    out: tuple[ts.Array, ts.Array, ts.Array, ts.Array],
+) -> None:
+    """Fill in `values`, `overlap`, `sd` and `square_sd` of `Candidates`. A flat window stays 0."""
     units = columns.shape[1]
     limit = np.float32(clip * clip)
-    values = np.zeros((len(first), units), np.float32)
-    overlap = np.zeros((len(first), len(covariates)))
-    sd = np.ones(len(first))
-    square_sd = np.ones(len(first))
+    values, overlap, sd, square_sd = out
     for at in range(len(first)):
         row = values[at]
         for step in range(length[at]):
@@ -73,22 +71,19 @@ def windows(
             factor = np.float32(1 / square_sd[at])
             for i in range(units):
                 row[i] = (row[i] - centre) * factor
-    return values, overlap, sd, square_sd
 
 
-@ts.kernel
+@ts.lean_kernel
 def spread(
     amounts: ts.Array,
     first: ts.Array,
     length: ts.Array,
     first_tap: ts.Array,
     taps: ts.Array,
-    width: int,
-) -> ts.Array:
-    """The windows' taps on the record's columns, each times its amount, summed."""
-    total = np.zeros(width)
+    total: ts.Array,
+) -> None:
+    """Add to the record's columns in `total` each window's taps, times its amount."""
     for at in range(len(amounts)):
         if amounts[at] != 0:
             for step in range(length[at]):
                 total[first[at] + step] += amounts[at] * taps[first_tap[at] + step]
-    return total

@@ -203,16 +203,32 @@ def _grow(
     return most
 
 
-@ts.kernel
 def votes(
     table: ts.Array, nodes: Nodes, leaf_of: ts.Array, values: ts.Array, weights: ts.Array
 ) -> ts.Array:
     """For each row of the table, the sum over the trees of its leaf's weighted mean values."""
+    total = np.zeros((len(table), values.shape[1]))
+    sums = np.empty((nodes.column.shape[1], values.shape[1]))
+    _vote(table, nodes, leaf_of, values, weights, sums, np.empty(len(sums)), total)
+    return total
+
+
+@ts.lean_kernel
+def _vote(
+    table: ts.Array,
+    nodes: Nodes,
+    leaf_of: ts.Array,
+    values: ts.Array,
+    weights: ts.Array,
+    sums: ts.Array,
+    mass: ts.Array,
+    total: ts.Array,
+) -> None:
+    """`sums` and `mass` are room for those of one tree's leaves."""
     width = values.shape[1]
-    total = np.zeros((len(table), width))
     for tree in range(len(leaf_of)):
-        sums = np.zeros((nodes.column.shape[1], width))
-        mass = np.zeros(len(sums))
+        sums[:] = 0
+        mass[:] = 0
         for unit in range(len(values)):
             leaf = leaf_of[tree, unit]
             mass[leaf] += weights[unit]
@@ -227,4 +243,3 @@ def votes(
             share = 1 / mass[leaf]
             for at in range(width):
                 total[row, at] += share * sums[leaf, at]
-    return total

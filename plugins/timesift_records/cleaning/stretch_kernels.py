@@ -2,13 +2,12 @@
 
 import numpy as np
 
-from timesift_core.data import Array, kernel, lean_kernel
+from timesift_core.data import Array, lean_kernel
 
 
-@kernel
-def locate(time: Array, start: Array, stop: Array, edges: Array) -> Array:
-    """[row, edge] position of each row's first reading at or after the edge."""
-    found = np.empty(edges.shape, np.int64)
+@lean_kernel
+def locate(time: Array, start: Array, stop: Array, edges: Array, found: Array) -> None:
+    """Write the [row, edge] position of each row's first reading at or after the edge."""
     for row in range(len(start)):
         at = start[row]
         end = stop[row]
@@ -26,7 +25,6 @@ def locate(time: Array, start: Array, stop: Array, edges: Array) -> Array:
             while at < end and time[at] < edge:
                 at += 1
             found[row, column] = at
-    return found
 
 
 @lean_kernel

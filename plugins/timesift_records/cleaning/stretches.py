@@ -21,7 +21,8 @@ class Stretches:
     def between(cls, time: Array, start: Array, stop: Array, edges: Array) -> "Stretches":
         from timesift_records.cleaning import stretch_kernels
 
-        found = stretch_kernels.locate(read_only(time), start, stop, edges)
+        found = np.empty(edges.shape, np.int64)
+        stretch_kernels.locate(read_only(time), start, stop, edges, found)
         return cls(found[:, :-1].ravel(), found[:, 1:].ravel())
 
     def summarise(self, values: Array, weights: Array | None = None) -> Summary:
