@@ -547,7 +547,7 @@ def _(study):
 
 
 case("import what a command needs")(
-    lambda: (python("import pandas, numba, scipy.linalg, matplotlib.figure"), {})
+    lambda: (python("import pandas, numba.np.arraymath, scipy.special, matplotlib.figure"), {})
 )
 case("command demo")(lambda: (lambda: command("demo", check=True), {}))
 
