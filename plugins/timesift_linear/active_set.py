@@ -1,5 +1,6 @@
 """The state of one penalised fit, and the kernels that keep its active set and Gram matrix."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ LANES = 32
 SIZE, DEBT = range(2)
 INTERCEPT, MASS, EXCESS = range(3)
 _MAX_GRAM = 2048
+_CACHE_LINE = 64
 
 
 class State(NamedTuple):
@@ -40,11 +42,19 @@ class State(NamedTuple):
     numbers: ts.Array  # INTERCEPT; MASS, the sum of `curvature`; and EXCESS
 
 
+def aligned(*shape: int) -> ts.Array:
+    """An empty single-precision array that begins on a cache line, so that no load spans two."""
+    size = math.prod(shape)
+    memory = np.empty(size + _CACHE_LINE // 4, np.float32)
+    first = -memory.ctypes.data % _CACHE_LINE // 4
+    return memory[first : first + size].reshape(shape)
+
+
 def blank_states(weights: ts.Array, columns: int) -> State:
     """The states of several fits along each array's first axis, from their [fit, row] weights."""
     count, rows = weights.shape
     room = padded(min(columns, 2 * rows, _MAX_GRAM))
-    eta, residual, curvature = np.zeros((3, count, rows), np.float32)
+    eta, residual, curvature = aligned(3, count, rows)
     scale, gradient, centre, diagonal = np.zeros((4, count, columns), np.float32)
     return State(
         weight=weights,
@@ -59,7 +69,7 @@ def blank_states(weights: ts.Array, columns: int) -> State:
         before=np.zeros((count, columns)),
         centre=centre,
         diagonal=diagonal,
-        gram=np.empty((count, room, room), np.float32),
+        gram=aligned(count, room, room),
         counts=np.zeros((count, 2), np.int64),
         numbers=np.zeros((count, 3)),
     )

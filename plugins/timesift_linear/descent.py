@@ -21,6 +21,7 @@ from timesift_linear.active_set import (
     SIZE,
     State,
     admit,
+    aligned,
     dot,
     padded,
     rebuild,
@@ -51,12 +52,14 @@ class Buffers(NamedTuple):
 
 
 def buffers_for(count: int, columns: int, rows: int) -> Buffers:
+    by_row = aligned(1 + count + 3, rows)  # residuals are read four at a time
+    by_row[:] = 0
     return Buffers(
         step=np.zeros(columns),
         terms=np.empty((columns, _TERM_COLUMNS)),
-        work=np.empty((_WORK_ROWS, padded(columns)), np.float32),
-        scratch=np.zeros(rows, np.float32),
-        residuals=np.zeros((count + 3, rows), np.float32),  # read four at a time
+        work=aligned(_WORK_ROWS, padded(columns)),
+        scratch=by_row[0],
+        residuals=by_row[1:],
         gradients=np.zeros((count + 3, columns), np.float32),
     )
 

@@ -104,12 +104,13 @@ def penalised_path(
         >>> path.coefficients(0).round(3).tolist()
         [1.5, 0.0]
     """
-    from timesift_linear.active_set import LANES
+    from timesift_linear.active_set import LANES, aligned
     from timesift_linear.walk import Points, Problem, Settings, standardise
 
     weights = weights / weights.sum()
     rows = LANES * math.ceil(len(y) / LANES)
-    x = np.zeros((len(columns), rows), np.float32)
+    x = aligned(len(columns), rows)
+    x[:] = 0
     centre, spread = np.full((2, len(x)), np.inf)
     standardise(np.require(columns, float, ["C", "W"]), weights, x, centre, spread)
     penalty = np.ones(len(x)) if penalty is None else np.array(penalty, float)
