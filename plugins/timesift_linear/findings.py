@@ -231,8 +231,7 @@ def _beyond(
 
 def _leaves_noise(fit: Linearised, outcome: Outcome) -> bool:
     """Presence that its windows all but separate has only rounding left for another to fit."""
-    is_presence = outcome.activation == "sigmoid" and outcome.scale is not None
-    return not is_presence or fit.model.squares > fit.model.data.df / 3
+    return not outcome.is_presence or fit.model.squares > fit.model.data.df / 3
 
 
 def touches(finding: Finding, earlier: Sequence[Finding]) -> bool:

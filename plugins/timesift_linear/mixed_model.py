@@ -181,6 +181,17 @@ class MixedModel:
         """The noise's variance."""
         return self.squares / self.data.df
 
+    @cached_property
+    def safe_squares(self) -> float:
+        """`squares`, or more if the units that carry the information are noisier than the rest.
+
+        Groups that are all absent have little weight and no noise. They would pull a plain mean
+        far below the noise of the other groups, on which any slope rests.
+        """
+        weights = self.data.weights
+        information = weights.sum() - self.shrink @ (self.data.terms.first @ weights**2)
+        return max(self.squares, float(self.data.df * self.residual @ self.residual / information))
+
     def log_likelihood(self, scale: float | None = None) -> float:
         """Up to a constant that depends on the weights alone."""
         misfit = self.data.df * np.log(self.squares) if scale is None else self.squares / scale

@@ -43,7 +43,7 @@ class Slope:
 
     @property
     def scale(self) -> float:
-        return self.outcome.scale or self.fit.model.scale
+        return self.outcome.scale or self.fit.model.safe_squares / self.fit.model.data.df
 
     @cached_property
     def t(self) -> float:
@@ -63,22 +63,30 @@ class Slope:
 
     @cached_property
     def _stretch(self) -> float:
-        """The relative error that log-odds owe to the groupings' variances not being known.
+        """The relative error, at most 0.25, that log-odds owe to estimating a grouping's variance.
 
         In small groups they grow with the root of the total variance, and only pairs of units tell
-        of that. The factor of 2 comes from simulations, in which the pairs told less than this.
+        of that. Without any, the prior holds it still. The factor of 2 comes from simulations.
         """
         if not self.outcome.is_presence:
             return 0.0
         data = self.without.data
         total = LOGISTIC_VARIANCE + self.without.ratios.sum()
-        variance = 0.0
+        variances = [0.0]
         for codes, ratio in zip(data.terms.groups, self.without.ratios):
             mass = np.bincount(codes, data.weights)
             unseen = 1 / (1 + ratio * mass)  # the share of a group's effect that its units hide
-            information = (mass**2 - np.bincount(codes, data.weights**2)) @ unseen**2 / 2
-            variance += 2 * np.average(unseen, weights=mass) / (4 * total**2 * information + 8)
-        return float(np.sqrt(variance))
+            pairs = (mass**2 - np.bincount(codes, data.weights**2)) / 2
+            information = total**2 * pairs @ unseen**2  # on the log of the total
+            of_root = information / (information + 2) ** 2 / 4
+            variances.append(2 * np.average(unseen, weights=mass) * of_root)
+        return float(np.sqrt(max(variances)))
+
+    def _ends(self, estimate: ts.Array | float, se: ts.Array | float) -> ts.Array:
+        """The 95% limits of log-odds. The stretch is in proportion to each, so it moves no sign."""
+        share = (1.96 * self._stretch) ** 2
+        half = np.sqrt(share * estimate**2 + (1 - share) * (self.t * se) ** 2)
+        return np.array([estimate - half, estimate + half]) / (1 - share)
 
     @property
     def se(self) -> float:
@@ -97,8 +105,7 @@ class Slope:
 
     def limits(self, boxes: Boxes | None) -> tuple[float, float]:
         """Those of this window, widened to hold the slopes of the others that it might be."""
-        slope, _ = self.estimate()
-        ends = [slope - self.t * self.se, slope + self.t * self.se]
+        ends = list(self._ends(*self.estimate()))
         if boxes is not None and len(boxes.edges) > 2:
             ends.extend(boxes.slope_limits(self.t))
         return float(np.min(ends)), float(np.max(ends))
@@ -149,13 +156,10 @@ class Slope:
         known = len(self.without.data.terms.spread)
         rows[:, 0] = 1
         rows[:, known : known + 1 + curved] = _powers(along, self.values, curved)
-        eta = self.fit.centre + self.outcome.offset.mean() + rows @ model.coefficients
+        eta = self.fit.centre + rows @ model.coefficients
         se = np.sqrt(self.scale * ((rows @ model.covariance) * rows).sum(axis=1))
-        se = np.hypot(se, eta * self._stretch)
-        ends = (
-            ts.activate(self.outcome.activation, eta + side * self.t * se) for side in (0, -1, 1)
-        )
-        return np.array([along, *ends])
+        lines = np.array([eta, *self._ends(eta, se)]) + self.outcome.offset.mean()
+        return np.array([along, *ts.activate(self.outcome.activation, lines)])
 
     def through_time(self, series: ts.Array, length: int, is_own: bool) -> ts.Array:
         """[slope / lower / upper, start] of each box of this length in [unit, bin] values.
@@ -168,10 +172,10 @@ class Slope:
         (scores,), (norms,) = moments(means.astype(np.float32), [model])
         slope = ts.ratio(scores, norms)
         # Away from the window, its effect is part of the noise.
-        left = (model.squares - slope * scores) / self.fit.model.data.df
+        left = (model.safe_squares - slope * scores) / self.fit.model.data.df
         scale = left.clip(self.outcome.scale or 0)
-        half = self.t * np.sqrt(ts.ratio(scale, norms))
-        return np.array([slope, slope - half, slope + half], np.float32)
+        ends = self._ends(slope, np.sqrt(ts.ratio(scale, norms)))
+        return np.array([slope, *ends], np.float32)
 
     def rests_on(self, labels: Mapping[str, Any]) -> str:
         """The one unit or group without which the slope is unclear or another; "" if there is none.

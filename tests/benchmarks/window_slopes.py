@@ -5,7 +5,7 @@ real temperature or rain, and its targets are dated within three weeks. With "pl
 site whose plots share half of their simulated weather. The group effect is 0, 20% or 50% of the
 variance that no window explains. A planted window is a box that explains 30% of all variance.
 
-Usage: python tests/benchmarks/window_slopes.py [levels] [mixed] [speed]
+Usage: python tests/benchmarks/window_slopes.py [levels] [patchy] [pairs] [mixed] [speed]
 The comparison with lme4 needs Rscript on the PATH.
 """
 
@@ -106,6 +106,33 @@ def levels(draws=8):
         print(figures.assign(null=null.groupby(factor)["found"].mean()).round(3), "\n")
 
 
+def patchy(draws=100):
+    """A species that is absent from two thirds of 40 sites, and varies among the others' plots."""
+    sites = np.arange(320) // 8
+    for response, planted in itertools.product(("presence_absence", "cover", "count"), (0, 1)):
+        found = []
+        for rng in map(np.random.default_rng, range(draws)):
+            values = rng.normal(size=(320, 40))
+            eta = planted * values[:, 10:18].sum(axis=1) / np.sqrt(8)
+            cover = rng.beta(4 * ts.expit(eta - 1), 4 * ts.expit(1 - eta))
+            y = cover if response == "cover" else drawn(eta, response, rng)[0]
+            found.append(windows_of(values, y * (sites % 3 == 0), response, sites)["found"])
+        print(response, "planted" if planted else "null", np.mean(found))
+
+
+def pairs(draws=200):
+    """How often the interval holds a slope of 1.5 on log-odds, in 100 very small groups."""
+    for size, sd in itertools.product((2, 3), (0, 1, 2)):
+        group = np.repeat(np.arange(100), size)
+        held = []
+        for rng in map(np.random.default_rng, range(draws)):
+            x = rng.normal(size=100)[group] + 0.7 * rng.normal(size=len(group))
+            y = rng.random(len(x)) < ts.expit(1.5 * x + rng.normal(0, sd, 100)[group])
+            row = windows_of(x[:, None], y, "presence_absence", group)
+            held.append(row["slope_lower"] < 1.5 < row["slope_upper"])
+        print(f"groups of {size}, sd {sd}: {np.mean(held)}")
+
+
 def nestlings(rng, targets=2000, days=365):
     """Nests within years; each nest is measured on a day of its own."""
     nest = np.sort(rng.integers(0, targets // 4, targets))
@@ -162,5 +189,5 @@ def speed():
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    for part in sys.argv[1:] or ["levels", "mixed", "speed"]:
+    for part in sys.argv[1:] or ["levels", "patchy", "pairs", "mixed", "speed"]:
         globals()[part]()

@@ -2,6 +2,7 @@
 
 import threading
 
+import numpy as np
 import pytest
 
 from timesift_core.engine.threads import on_threads
@@ -44,3 +45,8 @@ def test_finished_jobs_are_reported_while_a_long_one_runs():
 
     on_threads(lambda job: job < 3 or quick_ones_reported.wait(60), done, range(4), 2)
     assert results == dict.fromkeys(range(4), True)
+
+
+def test_jobs_keep_the_callers_handling_of_numerical_errors():
+    with np.errstate(divide="raise"), pytest.raises(FloatingPointError):
+        on_threads(lambda _: np.ones(1) / 0, lambda *_: None, range(2), 2)

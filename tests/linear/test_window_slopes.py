@@ -319,3 +319,33 @@ def test_the_interval_of_presence_in_pairs_holds_the_planted_slope():
     drawn = (presence_in_pairs(seed, 100) for seed in range(60))
     rows = [first(x[:, None], y, "presence_absence", group=groups) for x, y, groups in drawn]
     assert np.mean([row["slope_lower"] < 1.5 < row["slope_upper"] for row in rows]) >= 0.9
+
+
+PATCHY = {
+    "presence_absence": lambda rng, eta: 1.0 * (rng.random(len(eta)) < ts.expit(2 * eta)),
+    "cover": lambda rng, eta: rng.beta(4 * ts.expit(eta - 1), 4 * ts.expit(1 - eta)),
+    "count": lambda rng, eta: rng.poisson(np.exp(1 + 0.6 * eta)),
+}
+
+
+@pytest.mark.parametrize("response", PATCHY)
+@pytest.mark.parametrize("planted", [False, True])
+def test_a_species_that_most_sites_lack_gets_a_window_only_if_it_has_one(response, planted):
+    sites = np.arange(320) // 8
+    found = []
+    for seed in range(5):
+        rng = np.random.default_rng(seed)
+        days = rng.normal(size=(320, 40))
+        eta = planted * days[:, 10:18].sum(axis=1) / np.sqrt(8)
+        y = (sites % 3 == 0) * PATCHY[response](rng, eta)
+        found.append(first(days, y, response, group=sites)["found"])
+    assert found == [planted] * 5
+
+
+def test_a_grouping_that_tells_nothing_of_its_variance_leaves_the_interval_alone():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(240, 1))
+    y = 1.0 * (rng.random(240) < ts.expit(2 * x[:, 0]))
+    plain = first(x, y, "presence_absence")
+    grouped = first(x, y, "presence_absence", group=np.arange(240).clip(5))
+    assert grouped["slope_lower"] > 0 and grouped["slope_se"] < 2 * plain["slope_se"]

@@ -4,6 +4,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from contextvars import copy_context
 from typing import TypeVar
 
 _Result = TypeVar("_Result")
@@ -44,7 +45,9 @@ def on_threads(
             done(*news)
 
     ends = [waiting.pop, *[waiting.popleft] * (threads - 1)][: len(jobs)]
-    workers = [threading.Thread(target=work, args=[end], daemon=True) for end in ends]
+    workers = [
+        threading.Thread(target=copy_context().run, args=[work, end], daemon=True) for end in ends
+    ]
     try:
         for worker in workers:
             worker.start()
