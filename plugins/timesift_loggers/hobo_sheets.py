@@ -129,7 +129,8 @@ def _worksheets(path: Path, limit: int | None = None) -> dict[str, Rows]:
         book = CalamineWorkbook.from_filelike(file)
     sheets = {}
     for name in book.sheet_names:
-        cells = book.get_sheet_by_name(name).to_python(skip_empty_area=False, nrows=limit)
+        sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+        cells = sheet.to_python(skip_empty_area=False, nrows=limit)
         rows = enumerate(([_as_text(cell) for cell in row] for row in cells), 1)
         sheets[name] = {line: row for line, row in rows if any(row)}
     return sheets

@@ -11,6 +11,7 @@ from timesift_records.calendars.grains import clock_edges
 from timesift_records.calendars.layout import check_size
 from timesift_records.calendars.recurring import recurring_template
 from timesift_records.files.dates import as_times
+from timesift_records.files.zones import ONE_DAY
 from timesift_records.simulated_plots import Plots, in_year, long_table
 from timesift_records.simulated_responses import (
     COVARIATES,
@@ -201,7 +202,7 @@ def simulate_records(
     else:
         loggers = pd.Index([_STATION]) if station else units
         readings, ends = _over_years(loggers, times, reading, range(first_year, first_year + years))
-        targets["year"] = pd.DatetimeIndex(ends - 1).year[plots.year]
+        targets["year"] = pd.DatetimeIndex(ends - ONE_DAY).year[plots.year]
         targets["date"] = ends[plots.year]
         span = str(times[0])[5:10], str(times[-1])[5:10]
     if covariate:
@@ -233,7 +234,7 @@ def _over_years(
     for year, own in zip(years, np.split(reading, len(years), axis=1)):
         moved, source = in_year(times, year)
         tables.append(long_table(loggers, moved, own[source, : len(loggers)]))
-        ends.append(moved[-1].astype("M8[D]") + 1)
+        ends.append(moved[-1].astype("M8[D]") + ONE_DAY)
     return pd.concat(tables, ignore_index=True), np.array(ends)
 
 

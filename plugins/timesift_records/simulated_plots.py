@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 
 from timesift_core.data import Array
+from timesift_records.files.zones import ONE_DAY
 
 
 @attrs.frozen(eq=False)
@@ -82,7 +83,7 @@ def in_year(times: Array, year: int) -> tuple[Array, Array]:
     moved = pd.DatetimeIndex(times) + pd.DateOffset(years=year - 2001)
     doubled = np.flatnonzero(moved.is_leap_year & (moved.month == 2) & (moved.day == 28))
     own = moved.to_numpy("M8[us]")
-    every = np.concatenate([own, own[doubled] + np.timedelta64(1, "D")])
+    every = np.concatenate([own, own[doubled] + ONE_DAY])
     order = every.argsort()
     return every[order], np.concatenate([np.arange(len(own)), doubled])[order]
 

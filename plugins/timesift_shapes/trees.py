@@ -172,7 +172,7 @@ class extra_trees(ts.BaseLearner):
 def _offered(columns: ts.Array, features: int) -> ts.Array:
     """Static predictors stand up to five times, or the record's many features would drown them."""
     is_static = columns >= features
-    copies = np.clip((~is_static).sum() // (2 * max(is_static.sum(), 1)), 1, 5)
+    copies = np.clip((~is_static).sum() // (2 * max(int(is_static.sum()), 1)), 1, 5)
     return np.repeat(columns, np.where(is_static, copies, 1))
 
 

@@ -66,7 +66,7 @@ def test_presence_with_an_offset_and_weights_agrees_with_statsmodels():
 @pytest.mark.parametrize("weights", [None, WEIGHTS], ids=["", "weights"])
 def test_classes_without_a_penalty_agree_with_scikit_learn(weights):
     p = ts.fit_learner(UNPENALISED, X, LABELS, "multiclass", weights=weights).predict(X)
-    theirs = LogisticRegression(C=1e12, tol=1e-10, max_iter=1000).fit(VALUES, LABELS, weights)
+    theirs = LogisticRegression(alpha=1e-12, tol=1e-10, max_iter=1000).fit(VALUES, LABELS, weights)
     assert_allclose(p, theirs.predict_proba(VALUES), atol=1e-4)
 
 

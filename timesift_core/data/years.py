@@ -21,6 +21,6 @@ def year_cut(dates: Array) -> int:
 
 def year_labels(dates: Array, cut: int) -> Array:
     """Such as "2008", or "2008/2009" for years that begin on a later day."""
-    years = (dates.astype("M8[D]") - cut).astype("M8[Y]").astype(int) + 1970
+    years = (dates.astype("M8[D]") - np.timedelta64(cut, "D")).astype("M8[Y]").astype(int) + 1970
     seen, codes = np.unique(years, return_inverse=True)
     return np.array([f"{year}/{year + 1}" if cut else str(year) for year in seen])[codes]

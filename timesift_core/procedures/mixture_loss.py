@@ -76,10 +76,10 @@ class MixtureLoss:
             mass += np.bincount(each.unit, each.weights, len(saved))
         variances = []
         for codes in self.groupings:
-            groups = np.count_nonzero(np.bincount(codes, mass))
+            groups = int(np.count_nonzero(np.bincount(codes, mass)))
             departures = np.bincount(codes, saved - mass * saved.sum() / mass.sum())
             variances.append(departures @ departures * groups / max(groups - 1, 1))
-        return float(saved.sum() / max(np.sqrt(max(variances)), 1e-300))
+        return float(saved.sum() / np.sqrt(max(variances)).clip(1e-300))
 
     def __call__(self, mixture: Array) -> tuple[float, Array]:
         total = 0.0

@@ -19,7 +19,10 @@ _MOST_DAYS = 365_000
 
 
 def duration(given: DurationLike, what: str = "length") -> int:
-    if isinstance(given, datetime.timedelta | np.timedelta64) and given >= np.timedelta64(0):
+    is_exact = isinstance(given, datetime.timedelta) or (
+        isinstance(given, np.timedelta64) and np.datetime_data(given.dtype)[0] not in "MY"
+    )
+    if is_exact and pd.Timedelta(given) >= pd.Timedelta(0):
         return int(pd.Timedelta(given) // pd.Timedelta(microseconds=1))
     found = re.fullmatch(r"(\d{1,6}(?:\.\d+)?) ?([a-z]+?)s?", str(given).strip().lower())
     if found and found[2] in _DAYS_IN:

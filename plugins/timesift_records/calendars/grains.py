@@ -14,7 +14,14 @@ from timesift_records.calendars.durations import duration
 from timesift_records.calendars.layout import MAX_BINS, Layout, check_size
 from timesift_records.cleaning.record import Record
 from timesift_records.files.faults import is_machine_fault
-from timesift_records.files.zones import DAY, from_clock, instant_labels, to_clock
+from timesift_records.files.zones import (
+    DAY,
+    ONE_DAY,
+    ONE_MONTH,
+    from_clock,
+    instant_labels,
+    to_clock,
+)
 
 Calendar: TypeAlias = Callable[[Array], Array | pd.DatetimeIndex | Column]
 """Gives each local time the start of its bin."""
@@ -53,9 +60,8 @@ def fixed_step(grain: str) -> int:
 
 def on_day(months: Array, day: int) -> Array:
     """That day of each month, or the month's last if it is shorter."""
-    return np.asarray(
-        np.minimum(months.astype("M8[D]") + (day - 1), (months + 1).astype("M8[D]") - 1)
-    )
+    last = (months + ONE_MONTH).astype("M8[D]") - ONE_DAY
+    return np.asarray(np.minimum(months.astype("M8[D]") + (day - 1) * ONE_DAY, last))
 
 
 def clock_edges(
@@ -63,15 +69,15 @@ def clock_edges(
 ) -> Array:
     """Local clock times of the bin edges, from at or before `first` to after `last`."""
     month, day = (1, 1) if grain == "month" else month_day(year_start)
-    origin = (first.astype("M8[Y]") - 1).astype("M8[M]") + (month - 1)
+    origin = first.astype("M8[Y]").astype("M8[M]") + (month - 1 - 12) * ONE_MONTH
     if grain in MONTHS:
-        edges = on_day(np.arange(origin, last.astype("M8[M]") + 14, MONTHS[grain]), day)
-        edges = edges.astype("M8[us]")
+        beyond = last.astype("M8[M]") + 14 * ONE_MONTH
+        edges = on_day(np.arange(origin, beyond, MONTHS[grain] * ONE_MONTH), day).astype("M8[us]")
     else:
         step = fixed_step(grain)
         anchor = _MONDAY
         if grain not in _STEPS:
-            starts = on_day(origin + np.array([0, 12]), day).astype("M8[us]")
+            starts = on_day(origin + np.array([0, 12], "m8[M]"), day).astype("M8[us]")
             anchor = int(starts[starts <= first][-1].astype(np.int64))
         low, high = ((np.array([first, last]).view(np.int64) - anchor) // step).tolist()
         check_size(grain, high - low + 1)
@@ -83,7 +89,7 @@ def clock_edges(
 def day_edges(record: Record) -> Array:
     """The instants of the local midnights around every reading."""
     first, last = to_clock([record.span.first, record.span.last], record.zone).astype("M8[D]")
-    return from_clock(np.arange(first, last + 2), record.zone)
+    return from_clock(np.arange(first, last + 2 * ONE_DAY, ONE_DAY), record.zone)
 
 
 def _edges(record: Record, grain: GrainLike, year_start: str) -> Array:

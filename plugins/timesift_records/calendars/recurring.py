@@ -8,7 +8,7 @@ from timesift_records.calendars.grains import MONTHS, GrainLike, fixed_step, mon
 from timesift_records.calendars.layout import Layout, Rows
 from timesift_records.cleaning.record import Record
 from timesift_records.cleaning.stretches import Stretches
-from timesift_records.files.zones import DAY, from_clock, to_clock
+from timesift_records.files.zones import DAY, ONE_DAY, ONE_MONTH, from_clock, to_clock
 
 _HELD = 0.8
 
@@ -16,19 +16,19 @@ _HELD = 0.8
 def recurring_template(grain: GrainLike, opens: str, closes: str | None) -> Array:
     """The edges of one span, as days of 2001 and 2002, neither of which is a leap year."""
     start = np.datetime64("2001-{:02}-{:02}".format(*month_day(opens)))
-    end = start + 365
+    end = start + 365 * ONE_DAY
     if closes is not None:
         last = np.datetime64("2001-{:02}-{:02}".format(*month_day(closes, "recurring")))
-        end = last + 1 if last >= start else last + 366
+        end = last + (1 if last >= start else 366) * ONE_DAY
     if grain in MONTHS:
-        months = start.astype("M8[M]") + np.arange(0, 14, MONTHS[str(grain)])
+        months = start.astype("M8[M]") + np.arange(0, 14, MONTHS[str(grain)]) * ONE_MONTH
         inside = on_day(months, 1 if grain == "month" else month_day(opens)[1])
         return np.array([start, *inside[(inside > start) & (inside < end)], end])
     step = None if callable(grain) or grain == "native" else fixed_step(str(grain))
     if step is None or step % DAY:
         raise TimesiftError(f"Grain {grain!r} cannot recur. Use whole days, weeks or months.")
     blocks = max(1, int((end - start).astype(int)) // (step // DAY))
-    return np.append(start + np.arange(blocks) * (step // DAY), end)
+    return np.append(start + np.arange(blocks) * (step // DAY) * ONE_DAY, end)
 
 
 def recurring_layout(record: Record, rows: Rows, template: Array) -> Layout:
@@ -37,7 +37,7 @@ def recurring_layout(record: Record, rows: Rows, template: Array) -> Layout:
     into_month = template - months.astype("M8[D]")
 
     def edges(years: Array, which: slice = slice(None)) -> Array:
-        moved = months[which] + 12 * (years[:, None] - 2001)
+        moved = months[which] + 12 * (years[:, None] - 2001) * ONE_MONTH
         return from_clock(moved.astype("M8[D]") + into_month[which], record.zone)
 
     moments = (

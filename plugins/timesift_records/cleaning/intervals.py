@@ -11,7 +11,7 @@ from timesift_core.data import Array
 from timesift_records.cleaning.problems import Problem
 from timesift_records.cleaning.record import Record, picked
 from timesift_records.cleaning.series import Series, weighed
-from timesift_records.files.zones import DAY, from_clock, to_clock
+from timesift_records.files.zones import DAY, ONE_DAY, from_clock, to_clock
 from timesift_records.reading.scratch import Scratch
 
 _HOUR = DAY // 24
@@ -75,8 +75,8 @@ def _at_their_starts(
             time[own] = np.maximum(time[own], from_clock(nearest, zone))
         if 28 * DAY <= interval[0] <= 31 * DAY:
             # A month ends on its last day or the next one's first, as its writer pleases.
-            months = (to_clock(ends, zone) - np.timedelta64(1, "D")).astype("M8[M]")
-            if ((to_clock(ends, zone) + np.timedelta64(1, "D")).astype("M8[M]") > months).all():
+            months = (to_clock(ends, zone) - ONE_DAY).astype("M8[M]")
+            if ((to_clock(ends, zone) + ONE_DAY).astype("M8[M]") > months).all():
                 time[own] = from_clock(months.astype("M8[us]"), zone)
     return attrs.evolve(series, time=scratch.keep(time), was_moved=units)
 
@@ -84,7 +84,7 @@ def _at_their_starts(
 def hourly_totals(record: Record, sensors: Collection[str]) -> Record:
     """Each event counted in its hour, with 0 in all other hours of the record's days."""
     days = to_clock([record.span.first, record.span.last], record.zone).astype("M8[D]")
-    opens, closes = from_clock(days + np.array([0, 1]), record.zone)
+    opens, closes = from_clock(days + np.array([0, 1], "m8[D]"), record.zone)
     hours = np.arange(opens, closes, _HOUR)
 
     def totals(series: Series) -> Series:

@@ -15,7 +15,7 @@ from timesift_records.cleaning.problems import OUT_OF_SOIL, Problem
 from timesift_records.cleaning.record import Piece, Record, Spell
 from timesift_records.cleaning.series import Series, kept_only
 from timesift_records.cleaning.stretches import Stretches, runs_of
-from timesift_records.files.zones import from_clock, to_clock
+from timesift_records.files.zones import ONE_DAY, from_clock, to_clock
 from timesift_records.reading.sensor_names import OF_A_TMS, TMS, find_of_tms
 
 _SWING_RATIO = 0.76085
@@ -40,7 +40,7 @@ def spells_out_of_soil(record: Record) -> list[Spell]:
         soil, surface, counts = (piece.series[at] for at in positions)
         for at in np.flatnonzero(counts.filled & (counts.extremes[:, 0] < _COUNT_IN_AIR)):
             first, last = to_clock(counts.time[counts.span(at)][[0, -1]], record.zone)
-            days = np.arange(first.astype("M8[D]"), last.astype("M8[D]") + 2)
+            days = np.arange(first.astype("M8[D]"), last.astype("M8[D]") + 2 * ONE_DAY, ONE_DAY)
             edges = from_clock(days, record.zone)
             out = _days_out(*(_Days.of(each, at, edges) for each in (soil, surface, counts)))
             unit = int(piece.units[at])
@@ -111,7 +111,7 @@ def with_spells(record: Record, spells: Sequence[Spell], stops_run: bool) -> Rec
 def without_spells(record: Record, spells: Sequence[Spell]) -> Record:
     if not spells:
         return record
-    days = np.array([(each.first, each.last + 1) for each in spells], "M8[D]").reshape(-1, 2)
+    days = np.array([(each.first, each.last + ONE_DAY) for each in spells], "M8[D]").reshape(-1, 2)
     edges = from_clock(days, record.zone)
     own_sensors = {find_of_tms(name, record.sensors) for name in OF_A_TMS}
 

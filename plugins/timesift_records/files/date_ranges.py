@@ -11,7 +11,7 @@ import pandas as pd
 
 from timesift_core.data import TimesiftError, listed, place
 from timesift_records.files.dates import as_times
-from timesift_records.files.zones import from_clock
+from timesift_records.files.zones import ONE_DAY, ONE_MONTH, from_clock
 
 PeriodLike: TypeAlias = Sequence[str | datetime.date | None] | str
 """The first and the last day or time, either of which may be None; or both in one text."""
@@ -93,7 +93,7 @@ def dates_in(table: pd.DataFrame, date_order: str | None) -> list[Dates]:
     texts[~timed] = [each[:_DAY_LENGTH] for each in texts[~timed]]
     is_month = cells.str.fullmatch(r"\w+\W+\w+|\d{6}").to_numpy(bool) & ~timed
     for at in len(table) + np.flatnonzero(is_month[len(table) :]):
-        texts[at] = str(np.datetime64(texts[at], "M") + 1 - np.timedelta64(1, "D"))
+        texts[at] = str(np.datetime64(texts[at], "M") + ONE_MONTH - ONE_DAY)
     found = list(map(Dates, *texts.reshape(2, -1)))
     for row, each in enumerate(found):
         opens, closes = each.instants(None)

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from timesift_core.data import Array, Column, TimesiftError, check_choice, place
+from timesift_records.files.zones import ONE_DAY
 
 DATE_ORDERS = ("ymd", "dmy", "mdy")
 _MONTHS = {name.lower(): str(at) for at, name in enumerate(calendar.month_abbr) if name}
@@ -182,9 +183,9 @@ def _days_by_order(parts: dict[str, Column], date_order: str | None) -> dict[str
         )
         year = np.where(year < 100, year + np.where(year < 69, 2000, 1900), year)
         months = ((year - 1970) * 12 + month - 1).astype("M8[M]")
-        days = months.astype("M8[D]") + (day - 1)
+        days = months.astype("M8[D]") + (day - 1) * ONE_DAY
         valid = (month >= 1) & (month <= 12) & (days.astype("M8[M]") == months) & (year > 999)
-        readings[order] = np.where(valid, days, np.datetime64("NaT"))
+        readings[order] = np.where(valid, days, np.datetime64("NaT", "D"))
     return readings
 
 

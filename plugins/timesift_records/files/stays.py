@@ -11,7 +11,7 @@ import pandas as pd
 
 from timesift_core.data import Array, Column, TimesiftError, factorise_ids
 from timesift_records.files.date_ranges import Dates, is_day
-from timesift_records.files.zones import to_instants
+from timesift_records.files.zones import ONE_DAY, to_instants
 
 
 @attrs.frozen
@@ -31,7 +31,7 @@ def settled(stays: Iterable[Stay]) -> tuple[Stay, ...]:
         if not last or first == last or starts.isdisjoint({(stay.serial, last), (stay.plot, last)}):
             return stay
         if is_day(last):
-            return attrs.evolve(stay, dates=Dates(first, str(np.datetime64(last) - 1)))
+            return attrs.evolve(stay, dates=Dates(first, str(np.datetime64(last) - ONE_DAY)))
         just_before = pd.Timestamp(last) - pd.Timedelta(microseconds=1)
         return attrs.evolve(stay, dates=Dates(first, just_before.isoformat()))
 

@@ -16,6 +16,8 @@ ZoneLike: TypeAlias = str | datetime.tzinfo
 
 DAY = 86_400_000_000
 """Instants are microseconds since 1970 in UTC, or as written where there is no zone."""
+ONE_DAY = np.timedelta64(1, "D")
+ONE_MONTH = np.timedelta64(1, "M")
 
 
 def as_zone(zone: ZoneLike | None) -> datetime.tzinfo | None:

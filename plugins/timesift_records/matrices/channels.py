@@ -31,8 +31,9 @@ def calendar_channels(x: TimesiftMatrix, cycles: str | Sequence[str] = ("year",)
         check_choice("cycle", cycle, ("year", "day"))
         if cycle == "day" and x.bin_days.min() > 0.9:
             raise TimesiftError("The day cycle needs bins shorter than a day.")
-        whole = middle.astype("M8[Y]" if cycle == "year" else "M8[D]")
-        opens, closes = whole.astype("M8[us]"), (whole + 1).astype("M8[us]")
+        unit = "Y" if cycle == "year" else "D"
+        whole = middle.astype(f"M8[{unit}]")
+        opens, closes = (whole + np.arange(2).astype(f"m8[{unit}]")[:, None]).astype("M8[us]")
         angle = 2 * np.pi * ((middle - opens) / (closes - opens))
         columns.update({f"{cycle}_sin": np.sin(angle), f"{cycle}_cos": np.cos(angle)})
     values = np.tile(np.column_stack(list(columns.values())), (len(x.units), 1, 1))

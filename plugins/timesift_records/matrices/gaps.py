@@ -115,7 +115,7 @@ def settle_gaps(
         refuse_if_blocked([*own, *gaps], lead)
     for row in np.flatnonzero(~usable):
         unit = record.units[rows.unit[row]]
-        problems.append(_row_left_out(rows.names[row], unit, shares[:, row].min()))
+        problems.append(_row_left_out(rows.names[row], unit, float(shares[:, row].min())))
     for each, stays in zip(results, columns):
         if not stays.all():
             problems.append(_bins_left_out(each.matrix, stays))

@@ -70,7 +70,7 @@ def left_out_sentence(run: Findings) -> str:
     if blank := np.isnan(run.ladder.design.y.values).all(axis=1).sum():
         clauses.append(f"{blank:,} had no response")
     if tested < used:
-        clauses.append(f"{_were(used - tested)} used for training only")
+        clauses.append(f"{_were(int(used - tested))} used for training only")
     return f"{spoken(clauses)}." if clauses else ""
 
 
