@@ -5,6 +5,7 @@ from typing import Any
 
 import attrs
 import numpy as np
+lazy import lightgbm
 
 import timesift_core as ts
 from timesift_lightgbm.objectives import problem_of
@@ -24,11 +25,9 @@ class Boosted:
 
     @cached_property
     def _booster(self) -> Any:
-        import lightgbm
-
         return lightgbm.Booster(model_str=self.text)
 
-    def __reduce__(self) -> tuple[type["Boosted"], tuple[object, ...]]:
+    def __reduce__(self) -> tuple[type[Boosted], tuple[object, ...]]:
         # Unpickling a booster would load LightGBM into a process that may hold torch.
         return Boosted, attrs.astuple(self)
 
@@ -72,8 +71,6 @@ class boosting(ts.BaseLearner):
     colsample: float = ts.setting(0.5, 0.001, 1)
 
     def fit(self, task: ts.Training) -> Boosted:
-        import lightgbm
-
         problem = problem_of(task)
         parameters = {
             **problem.parameters,

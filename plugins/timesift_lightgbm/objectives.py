@@ -27,7 +27,7 @@ class Problem(NamedTuple):
     scale: float = 1.0
     activation: str | None = None
     intercept: float = 0.0
-    scoring: "_Scoring | None" = None
+    scoring: _Scoring | None = None
 
 
 def problem_of(task: ts.Training) -> Problem:
@@ -83,6 +83,6 @@ class _Scoring:
         curvature = self.settled.cost(p, nudged)[1] / _NUDGE
         return slope * rise, curvature * rise
 
-    def __deepcopy__(self, _: object) -> "_Scoring":
+    def __deepcopy__(self, _: object) -> _Scoring:
         # LightGBM copies its parameters, which would copy the matrix.
         return self

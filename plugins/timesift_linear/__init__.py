@@ -38,12 +38,12 @@ def timesift_exports() -> dict[str, Callable[..., Any]]:
 
 
 @ts.hookimpl
-def timesift_plot(result: object, ax: "Axes | None") -> "Axes | None":
+def timesift_plot(result: object, ax: Axes | None) -> Axes | None:
     return plot_profile(result, ax) if isinstance(result, WindowProfile) else None
 
 
 @ts.hookimpl
-def timesift_sections(run: "ts.Run") -> list["ts.Section"]:
+def timesift_sections(run: ts.Run) -> list[ts.Section]:
     if not window_arms(run):
         return []
     profile = window_profile(run)

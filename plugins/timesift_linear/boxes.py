@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import attrs
 import numpy as np
+lazy from scipy.optimize import brentq
+lazy from scipy.special import ndtr
 
 import timesift_core as ts
 from timesift_linear.evidence import log_bayes_factors
@@ -40,7 +42,7 @@ class Boxes:
     @classmethod
     def of(
         cls, series: ts.Array, edges: ts.Array, model: MixedModel, judge: MixedModel, size: float
-    ) -> "Boxes":
+    ) -> Boxes:
         """From [unit, bin] values. A box, and each of its moments, is a difference of sums.
 
         Args:
@@ -85,9 +87,6 @@ class Boxes:
 
     def slope_limits(self, t: float) -> ts.Array:
         """The 95% limits of the slope, whichever of these boxes is the true one."""
-        from scipy.optimize import brentq
-        from scipy.special import ndtr
-
         weights = self.weights()
         likely = weights > 1e-4 * weights.max()
         slope, se, weights = self.slope[likely], self.se[likely] * t / 1.96, weights[likely]

@@ -5,6 +5,7 @@ import numpy as np
 
 import timesift_core as ts
 from timesift_linear.grid import Grid
+lazy from timesift_linear.window_kernels import windows
 
 CLIP = 3.0
 """A curved term is flat beyond this many standard deviations, so that no outlier drives it."""
@@ -31,10 +32,8 @@ class Candidates:
     square_sd: ts.Array
 
     @classmethod
-    def of(cls, centred: ts.Array, grid: Grid) -> "Candidates":
+    def of(cls, centred: ts.Array, grid: Grid) -> Candidates:
         """From the [unit, column] flat matrix, less its column means."""
-        from timesift_linear.window_kernels import windows
-
         loadings = _covariate_loadings(centred, grid)
         covariates = np.ascontiguousarray(loadings @ centred.T, np.float32)
         values = np.zeros((len(grid.length), len(centred)), np.float32)

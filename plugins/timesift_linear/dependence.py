@@ -24,7 +24,7 @@ class Dependence:
     model: MixedModel | None = None
 
     @classmethod
-    def of(cls, residuals: ts.Array, groups: Sequence[ts.Array]) -> "Dependence":
+    def of(cls, residuals: ts.Array, groups: Sequence[ts.Array]) -> Dependence:
         """From [response, unit] residuals, which are 0 where a response is missing."""
         varying = residuals[np.ptp(residuals, axis=1) > 1e-9 * np.abs(residuals).max(axis=1)]
         if not groups or not len(varying):

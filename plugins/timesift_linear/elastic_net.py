@@ -61,7 +61,7 @@ class _Design:
     penalty: ts.Array
 
     @classmethod
-    def of(cls, task: ts.Training, squares: bool) -> "_Design":
+    def of(cls, task: ts.Training, squares: bool) -> _Design:
         flat = task.x.flat()
         centre = flat.mean(axis=0)
         width = len(centre)

@@ -8,6 +8,7 @@ import attrs
 import numpy as np
 
 import timesift_core as ts
+lazy from timesift_linear.window_kernels import spread
 
 LINEAR, CURVED_RELATIVE, CURVED_ABSOLUTE, PLAIN = range(4)
 """A window's form. The first two have the covariates taken out, and the middle two are squared."""
@@ -77,8 +78,6 @@ class Grid:
 
     def spread(self, amounts: ts.Array) -> ts.Array:
         """The sum of the windows' weights over the record's columns, each times its amount."""
-        from timesift_linear.window_kernels import spread
-
         amounts = np.asarray(amounts, float)
         total = np.zeros(self.width)
         spread(amounts, self.first_column, self.length, self.first_tap, self.taps, total)

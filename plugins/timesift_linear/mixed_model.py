@@ -6,6 +6,9 @@ from typing import Any
 
 import attrs
 import numpy as np
+lazy from scipy.linalg import cho_solve, solve_triangular
+lazy from scipy.optimize import minimize
+lazy from scipy.sparse import csr_array, hstack
 
 import timesift_core as ts
 
@@ -31,7 +34,7 @@ class Terms:
     spread: ts.Array
     groups: Sequence[ts.Array] = ()
 
-    def beside(self, columns: ts.Array, spread: float) -> "Terms":
+    def beside(self, columns: ts.Array, spread: float) -> Terms:
         """With further [unit, column] covariates."""
         more = np.full(columns.shape[1], spread)
         return Terms(np.hstack([self.columns, columns]), np.append(self.spread, more), self.groups)
@@ -52,8 +55,6 @@ class Terms:
 
 
 def _membership(groups: Sequence[ts.Array], units: int) -> Any:
-    from scipy.sparse import csr_array
-
     firsts = np.cumsum([0, *(codes.max() + 1 for codes in groups)])
     rows = np.array([codes + first for codes, first in zip(groups, firsts)], int).ravel()
     return csr_array(
@@ -72,8 +73,6 @@ class Weighted:
     @cached_property
     def _sums(self) -> tuple[ts.Array, Any, ts.Array]:
         """The system's products, its sums in each of the first groups, and those groups' weight."""
-        from scipy.sparse import csr_array, hstack
-
         terms = self.terms
         plain = np.column_stack([terms.columns, self.y])
         weighted = plain * self.weights[:, None]
@@ -101,7 +100,7 @@ class Weighted:
         plain = np.count_nonzero(self.terms.spread > 50)
         return max(1, int(np.count_nonzero(self.weights) - plain))
 
-    def under(self, ratios: ts.Array) -> "MixedModel":
+    def under(self, ratios: ts.Array) -> MixedModel:
         """The model in which the groupings' variances are these multiples of the noise's."""
         products, by_group, masses = self._sums
         terms = self.terms
@@ -125,8 +124,8 @@ class Weighted:
         start: ts.Array,
         scale: float | None = None,
         log_odds: bool = False,
-        less: "Weighted | None" = None,
-    ) -> "MixedModel":
+        less: Weighted | None = None,
+    ) -> MixedModel:
         """By restricted maximum likelihood. The noise's variance is estimated too, unless given.
 
         Args:
@@ -134,8 +133,6 @@ class Weighted:
                 fit as well, which REML would reward without end; a weak prior offsets that.
             less: A part of the response whose own squares do not count, under a `scale` of 1.
         """
-        from scipy.optimize import minimize
-
         if not self.terms.groups:
             return self.under(np.empty(0))
         usual = self.weights[self.weights > 0].mean()
@@ -205,8 +202,6 @@ class MixedModel:
 
     def _solved(self, columns: ts.Array) -> ts.Array:
         """The system's coefficients for [unit, column] responses."""
-        from scipy.linalg import cho_solve
-
         terms = self.data.terms
         within = self._within_groups(columns)
         sums = np.vstack([terms.others @ within, terms.columns.T @ within])
@@ -224,8 +219,6 @@ class MixedModel:
     @cached_property
     def whitening(self) -> ts.Array:
         """The inverse of `factor`."""
-        from scipy.linalg import solve_triangular
-
         return np.asarray(solve_triangular(self.factor, np.eye(len(self.factor)), lower=True))
 
     def basis(self, start: int = 0) -> ts.Array:

@@ -8,6 +8,9 @@ import numpy as np
 
 import timesift_core as ts
 from timesift_linear.scaled_response import ScaledResponse
+lazy from timesift_linear.active_set import LANES, aligned
+lazy from timesift_linear.class_walk import walk_classes
+lazy from timesift_linear.walk import Points, Problem, Settings, standardise, walk
 
 Pairs = list[tuple[ts.Array, ts.Array]]
 """The positions of the training and the test units of each inner split."""
@@ -104,9 +107,6 @@ def penalised_path(
         >>> path.coefficients(0).round(3).tolist()
         [1.5, 0.0]
     """
-    from timesift_linear.active_set import LANES, aligned
-    from timesift_linear.walk import Points, Problem, Settings, standardise
-
     weights = weights / weights.sum()
     rows = LANES * math.ceil(len(y) / LANES)
     x = aligned(len(columns), rows)
@@ -147,9 +147,6 @@ def penalised_path(
 
 
 def _walker(loss: str) -> Callable[..., tuple[int, bool]]:
-    from timesift_linear.class_walk import walk_classes
-    from timesift_linear.walk import walk
-
     return walk_classes if loss == "multinomial" else walk
 
 

@@ -1,7 +1,5 @@
 """Where in the record each response's window lies, and what it does there."""
 
-from typing import TypeAlias
-
 import attrs
 import numpy as np
 import pandas as pd
@@ -11,7 +9,7 @@ from timesift_linear.findings import CLAIM, Finding
 from timesift_linear.window_learner import WindowModel, window
 from timesift_linear.window_words import LIMITS, sentence, summary
 
-LadderLike: TypeAlias = "ts.Run | ts.Selection | ts.Ladder"
+type LadderLike = ts.Run | ts.Selection | ts.Ladder
 
 _SIDES = ("_lower", "", "_upper")
 _SLOPES = ("slope", "slope_lower", "slope_upper", "slope_se")
@@ -39,7 +37,7 @@ class WindowProfile(ts.Printed):
     model: WindowModel
     channels: tuple[str, ...]
 
-    def __getitem__(self, variable: str) -> "WindowProfile":
+    def __getitem__(self, variable: str) -> WindowProfile:
         own = np.flatnonzero(self.windows["variable"] == variable)
         if len(own) == 0:
             raise ts.TimesiftError(
@@ -73,7 +71,7 @@ def window_arms(result: LadderLike) -> list[str]:
     return sorted(own, key=lambda name: -len(arms[name].x.bins))
 
 
-def window_profile(result: "LadderLike | ts.Fit", arm: str | None = None) -> WindowProfile:
+def window_profile(result: LadderLike | ts.Fit, arm: str | None = None) -> WindowProfile:
     """The windows that `window` finds on all units, under random effects for their groupings.
 
     Args:

@@ -40,7 +40,7 @@ class ScaledResponse:
     @classmethod
     def of(
         cls, y: ts.Array, weights: ts.Array, loss: str, offset: ts.Array | None, theta: float
-    ) -> "ScaledResponse":
+    ) -> ScaledResponse:
         """From `weights` that sum to one."""
         activation = ACTIVATIONS[loss]
         zeros = np.zeros(len(y))

@@ -43,7 +43,7 @@ class _Scan:
     windows: ts.Array
     none: ts.Array
 
-    def __add__(self, other: "_Scan") -> "_Scan":
+    def __add__(self, other: _Scan) -> _Scan:
         return _Scan(np.logaddexp(self.windows, other.windows), np.logaddexp(self.none, other.none))
 
 

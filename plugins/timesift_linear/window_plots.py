@@ -1,23 +1,22 @@
 """Plots of windows: all responses at a glance, or one in the panels of a paper's figure."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.ticker import MaxNLocator
 
 import timesift_core as ts
 from timesift_linear.findings import Finding
 from timesift_linear.profile import WindowProfile
 from timesift_linear.window_words import Row, short, what, when
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
 _MOST_PANELS = 6
 _SLOPES = {"sigmoid": "slope, log-odds", "exp": "slope, log", "identity": "slope"}
 
 
-def plot_profile(profile: WindowProfile, ax: "Axes | None") -> "Axes":
+def plot_profile(profile: WindowProfile, ax: Axes | None) -> Axes:
     """Of one response, its figure; on given axes, the first panel of that."""
     finding = profile.findings[0]
     if len(profile.weights) > 1 or finding is None or "slope" not in finding:
@@ -43,7 +42,7 @@ def plot_profile(profile: WindowProfile, ax: "Axes | None") -> "Axes":
     return panels[0]
 
 
-def _overview(profile: WindowProfile, ax: "Axes | None") -> "Axes":
+def _overview(profile: WindowProfile, ax: Axes | None) -> Axes:
     """Each row is scaled to its own peak, and fades as its window grows less likely."""
     weights = profile.weights
     scaled = weights.mul(weights.sum(axis=1) / weights.max(axis=1).clip(lower=1e-12), axis=0)
@@ -60,8 +59,6 @@ def _overview(profile: WindowProfile, ax: "Axes | None") -> "Axes":
 
 def _time_axis(axis: Any, profile: WindowProfile, most: int) -> None:
     """Label an axis that counts the searched bins' edges, at round lags or at bins' names."""
-    from matplotlib.ticker import MaxNLocator
-
     model = profile.model
     bins = profile.weights.columns
     if model.bin_lags is None:
@@ -81,7 +78,7 @@ def _time_label(profile: WindowProfile, name: str) -> str:
     return name if profile.model.bin_lags is None else f"{name}, days before"
 
 
-def _through_time(ax: "Axes", profile: WindowProfile, channel: int) -> "Axes":
+def _through_time(ax: Axes, profile: WindowProfile, channel: int) -> Axes:
     """The slope that the window would have if it lay elsewhere, or in another channel."""
     finding = profile.findings[0]
     assert finding is not None
@@ -109,7 +106,7 @@ def _through_time(ax: "Axes", profile: WindowProfile, channel: int) -> "Axes":
     return ax
 
 
-def _evidence(ax: "Axes", profile: WindowProfile, finding: Finding) -> None:
+def _evidence(ax: Axes, profile: WindowProfile, finding: Finding) -> None:
     edges, factors = finding["map"]
     tenths = factors / np.log(10)
     top = np.nanmax(tenths, initial=1)
@@ -123,7 +120,7 @@ def _evidence(ax: "Axes", profile: WindowProfile, finding: Finding) -> None:
     ax.set(xlabel=_time_label(profile, "start"), ylabel=_time_label(profile, "end"))
 
 
-def _data(ax: "Axes", row: Row, finding: Finding) -> None:
+def _data(ax: Axes, row: Row, finding: Finding) -> None:
     values, y = finding["points"]
     along, fitted, lower, upper = finding["line"]
     many = len(y) > 500

@@ -6,6 +6,7 @@ from typing import Any
 
 import attrs
 import numpy as np
+lazy from scipy.special import stdtrit
 
 import timesift_core as ts
 from timesift_linear.boxes import Box, Boxes
@@ -33,7 +34,7 @@ class Slope:
     @classmethod
     def of(
         cls, values: ts.Array, outcome: Outcome, base: Linearised, curved: bool = False
-    ) -> "Slope":
+    ) -> Slope:
         terms = base.model.data.terms
         fit = fit_outcome(
             outcome, terms.beside(_powers(values, values, curved), outcome.flat_prior), base
@@ -48,8 +49,6 @@ class Slope:
     @cached_property
     def t(self) -> float:
         """The multiple of a standard error that makes a 95% interval."""
-        from scipy.special import stdtrit
-
         return float(stdtrit(max(1, self.without.df_of(self.values - self.values.mean())), 0.975))
 
     def estimate(self, model: MixedModel | None = None) -> tuple[float, float]:
@@ -143,7 +142,7 @@ class Slope:
         against = -np.sign(slope) * sides[:2]
         return not (against > 2 * np.sqrt(covariance.diagonal()[:2].clip(0))).any()
 
-    def from_turn(self) -> "Slope":
+    def from_turn(self) -> Slope:
         """A curved fit, as a straight one on the squared distance from its turn."""
         return attrs.evolve(self, values=(self.values - self.turning_point()[0]) ** 2)
 

@@ -68,10 +68,10 @@ class Toa5(ts.Reader):
         return readings_table(serial or station, times, sensors, ends=ends)
 
 
-def _holds_numbers(column: "pd.Series[str]") -> bool:
+def _holds_numbers(column: pd.Series[str]) -> bool:
     return bool(column.head(200).str.fullmatch(_NUMBER, case=False).mean() > 0.5)
 
 
-def _readings(column: "pd.Series[str]") -> ts.Array:
+def _readings(column: pd.Series[str]) -> ts.Array:
     values = ts.as_numbers(column, decimal_comma=True)
     return np.where(np.isin(np.abs(values), _ERROR_CODES), np.nan, values)

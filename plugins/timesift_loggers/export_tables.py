@@ -6,14 +6,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import zip_longest
 from pathlib import Path
-from typing import TypeAlias
 
 import pandas as pd
+lazy import pyarrow as pa
 
 import timesift_core as ts
 from timesift_loggers.units import Sensor
 
-Rows: TypeAlias = dict[int, list[str]]
+type Rows = dict[int, list[str]]
 """The cells of each line that is not empty, by the line's number."""
 
 END_MARKS = "\0\x1a"  # NUL and Ctrl-Z, with which some programs end a file
@@ -97,8 +97,6 @@ def readings_table(
     ends: Sequence[str] = (),
 ) -> pd.DataFrame:
     """What a reader returns: `id`, `time`, a column per sensor, and what is known of them."""
-    import pyarrow as pa
-
     # Quicker than handing pandas the one string to repeat.
     ids = pa.repeat(pa.scalar(serial, pa.large_string()), len(times)).to_pandas().array
     values = {name: sensor.values for name, sensor in sensors.items()}

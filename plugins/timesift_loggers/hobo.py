@@ -91,7 +91,7 @@ def _refuse_stray_numbers(path: Path, header: Header, cells: pd.DataFrame) -> No
             raise fault(path, int(cells.index[is_stray][0]) + 1, what)
 
 
-def _is_measured(channel: Channel, texts: "pd.Series[str]") -> bool:
+def _is_measured(channel: Channel, texts: pd.Series[str]) -> bool:
     """Without a unit, a column is a sensor's if it holds numbers, and else events or remarks."""
     return channel.is_sensor or bool(texts.str.fullmatch(_NUMBER).any())
 

@@ -40,7 +40,7 @@ class Channel:
     unit: str
 
     @classmethod
-    def of(cls, at: int, heading: str) -> "Channel":
+    def of(cls, at: int, heading: str) -> Channel:
         described = _SERIALS_AND_LABEL.split(_CHANNEL.sub("", heading))[0]
         title, *pieces = (each.strip() for each in re.split(r"[,()]", described))
         statistic, title = _without_statistic(title.lower())
@@ -82,7 +82,7 @@ class Header:
     channels: list[Channel]
 
     @classmethod
-    def of(cls, row: list[str]) -> "Header | None":
+    def of(cls, row: list[str]) -> Header | None:
         """The header that this row is, if it is one: of readings, or of a table of events."""
         row = [cell.translate(_FULL_WIDTH_MARKS) for cell in row]
         date = int(bool(row) and _COUNTER.fullmatch(row[0]) is not None)

@@ -64,7 +64,7 @@ def _rejoined(header: Header, row: list[str]) -> list[str] | None:
     return joined if is_plain else None
 
 
-def numbers_of(path: Path, columns: Mapping[Channel, "pd.Series[str]"]) -> dict[Channel, ts.Array]:
+def numbers_of(path: Path, columns: Mapping[Channel, pd.Series[str]]) -> dict[Channel, ts.Array]:
     """Each column's values, with NaN for error codes."""
     shown = {channel: _decimal_marks(channel, texts) for channel, texts in columns.items()}
     in_file = set[str]().union(*shown.values())
@@ -82,7 +82,7 @@ def _is_under_a_thousand(channel: Channel) -> bool:
     return bool(temperature_scale(channel.unit)) or channel.unit == "%"
 
 
-def _decimal_marks(channel: Channel, texts: "pd.Series[str]") -> set[str]:
+def _decimal_marks(channel: Channel, texts: pd.Series[str]) -> set[str]:
     """The marks that some of a column's numbers show to be decimal."""
     telling = texts.drop_duplicates()
     if not _is_under_a_thousand(channel):
@@ -91,8 +91,8 @@ def _decimal_marks(channel: Channel, texts: "pd.Series[str]") -> set[str]:
 
 
 def _ungrouped(
-    path: Path, channel: Channel, texts: "pd.Series[str]", own: set[str], in_file: set[str]
-) -> "pd.Series[str]":
+    path: Path, channel: Channel, texts: pd.Series[str], own: set[str], in_file: set[str]
+) -> pd.Series[str]:
     texts = texts.mask(texts.str.fullmatch(_SPACED), texts.str.replace(r"[^-\d.,]", "", regex=True))
     is_grouped = texts.str.fullmatch(_SEVERAL_GROUPS)
     for mark in "" if _is_under_a_thousand(channel) else ".,":

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import attrs
 import numpy as np
+lazy from python_calamine import CalamineError, CalamineWorkbook
 
 import timesift_core as ts
 from timesift_loggers.export_tables import Rows, fault, rows_of, split, text_of
@@ -88,8 +89,6 @@ def _sheet(
 
 def _is_workbook_export(path: Path) -> bool:
     """Only a workbook whose first texts hint at a HOBO is opened in full."""
-    from python_calamine import CalamineError
-
     try:
         with zipfile.ZipFile(path) as archive:
             if sum(member.file_size for member in archive.infolist()) > _MAX_WORKBOOK_BYTES:
@@ -99,7 +98,7 @@ def _is_workbook_export(path: Path) -> bool:
         if not _HINT.search(texts.decode(errors="replace")):
             return False
         return any(map(_header_line, _worksheets(path, _TITLE_ROWS).values()))
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, CalamineError):
+    except zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, CalamineError:
         return False  # damaged or locked, which reading it as a plain table reports
 
 
@@ -123,8 +122,6 @@ def _header_line(rows: Rows) -> int | None:
 
 
 def _worksheets(path: Path, limit: int | None = None) -> dict[str, Rows]:
-    from python_calamine import CalamineWorkbook
-
     with path.open("rb") as file:
         book = CalamineWorkbook.from_filelike(file)
     sheets = {}

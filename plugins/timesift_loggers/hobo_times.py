@@ -36,7 +36,7 @@ def times_of(
     return times
 
 
-def _in_english(written: "pd.Series[str]") -> "pd.Series[str]":
+def _in_english(written: pd.Series[str]) -> pd.Series[str]:
     if written.str.fullmatch(_ENGLISH).all():
         return written
     written = written.str.replace("[\u00a0\u202f]", " ", regex=True)

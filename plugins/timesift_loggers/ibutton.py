@@ -64,12 +64,12 @@ def _clock(text: str) -> str:
     return "local time" if _START_ZONE.search(text) else ""
 
 
-def _time_before(cells: pd.DataFrame, unit_at: int) -> "pd.Series[str]":
+def _time_before(cells: pd.DataFrame, unit_at: int) -> pd.Series[str]:
     written = cells[0].rename("Date/Time")
     return written + " " + cells[1] if unit_at > 1 else written
 
 
-def _value_after(cells: pd.DataFrame, unit_at: int) -> "pd.Series[str]":
+def _value_after(cells: pd.DataFrame, unit_at: int) -> pd.Series[str]:
     whole = cells[unit_at + 1].rename("Value")
     fraction = cells.get(unit_at + 2)
     if fraction is None:

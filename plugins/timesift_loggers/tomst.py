@@ -10,6 +10,8 @@ import timesift_core as ts
 from timesift_loggers.export_tables import readings_table, text_of
 from timesift_loggers.serials import serial_in_name
 from timesift_loggers.tomst_layout import Device, device_of, layout_of
+lazy from timesift_loggers.tomst_fields import sensors_of, times_of
+lazy from timesift_loggers.tomst_rows import Export
 
 # Serials start with a 9, which tells one from a date beside it.
 _SERIAL = r"(?<!\d)9\d{7}(?!\d)"
@@ -25,9 +27,6 @@ class Tomst(ts.Reader):
         return layout_of(head) is not None
 
     def read(self, path: Path, date_order: str | None) -> pd.DataFrame:
-        from timesift_loggers.tomst_fields import sensors_of, times_of
-        from timesift_loggers.tomst_rows import Export
-
         head = text_of(path, 8192)
         layout = layout_of(head)
         assert layout is not None

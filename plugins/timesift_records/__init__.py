@@ -12,7 +12,7 @@ TIMESIFT_CONTRACT = 2
 
 
 @ts.hookimpl
-def timesift_stored() -> Iterable["ts.Stored"]:
+def timesift_stored() -> Iterable[ts.Stored]:
     from timesift_records.stored import CLASSES
 
     return CLASSES

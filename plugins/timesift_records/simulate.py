@@ -215,7 +215,7 @@ def simulate_records(
     return Simulation(readings, y, driver[kept], grain, weights, design, targets, span)
 
 
-def _one_row_each(plots: Plots, units: "pd.Index[str]", design: dict[str, Any]) -> pd.DataFrame:
+def _one_row_each(plots: Plots, units: pd.Index[str], design: dict[str, Any]) -> pd.DataFrame:
     """The surveys' loggers, and their plots, sites and years where those say more."""
     table = pd.DataFrame({"unit": units[plots.plot]})
     if design["station"]:
@@ -226,7 +226,7 @@ def _one_row_each(plots: Plots, units: "pd.Index[str]", design: dict[str, Any]) 
 
 
 def _over_years(
-    loggers: "pd.Index[str]", times: Array, reading: Array, years: range
+    loggers: pd.Index[str], times: Array, reading: Array, years: range
 ) -> tuple[pd.DataFrame, Array]:
     """The readings of every year from [time, survey] ones, and the day after each year's."""
     tables = []

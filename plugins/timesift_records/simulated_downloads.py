@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+lazy from scipy.signal import lfilter
 
 from timesift_core.data import Array, TimesiftError, check_number, expit
 from timesift_core.storage import PathLike
@@ -86,8 +87,6 @@ def _during(first: str, last: str) -> Array:
 
 def _wander(rng: np.random.Generator, series: int, days: float) -> Array:
     """[series, hour] with a spread of 1, and a memory of so many days."""
-    from scipy.signal import lfilter
-
     keeps = np.exp(-1 / (24 * days))
     shocks = rng.normal(size=(series, len(_TIMES))) * np.sqrt(1 - keeps**2)
     shocks[:, 0] = rng.normal(size=series)

@@ -24,9 +24,7 @@ class Plots:
     site_share: float
 
     @classmethod
-    def of(
-        cls, n: int, sites: int | None, years: int, regional: float, site_share: float
-    ) -> "Plots":
+    def of(cls, n: int, sites: int | None, years: int, regional: float, site_share: float) -> Plots:
         site = np.arange(n) * (sites or n) // n
         return cls(site, years, regional if years > 1 else 0, site_share if sites else 0)
 
@@ -88,7 +86,7 @@ def in_year(times: Array, year: int) -> tuple[Array, Array]:
     return every[order], np.concatenate([np.arange(len(own)), doubled])[order]
 
 
-def long_table(units: "pd.Index[str]", times: Array, reading: Array) -> pd.DataFrame:
+def long_table(units: pd.Index[str], times: Array, reading: Array) -> pd.DataFrame:
     """From [time, unit] readings."""
     columns = {
         "unit": units.take(np.tile(np.arange(len(units)), len(times))),

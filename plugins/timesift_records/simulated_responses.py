@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+lazy from scipy import optimize, special
 
 from timesift_core.data import Array, expit
 from timesift_records.simulated_plots import Plots
@@ -63,8 +64,6 @@ def drawn(eta: Array, design: dict[str, Any], rng: np.random.Generator) -> Array
 
 def _logistic_link(prevalence: float, auc: float) -> tuple[float, float]:
     """The logistic intercept and slope that give a normal driver this prevalence and AUC."""
-    from scipy import optimize, special
-
     z = np.linspace(-8, 8, 8001)
     density = np.exp(-z * z / 2)
     density /= density.sum()

@@ -51,5 +51,5 @@ def timesift_exports() -> dict[str, Callable[..., Any]]:
 
 
 @ts.hookimpl
-def timesift_plot(result: object, ax: "Axes | None") -> "Axes | None":
+def timesift_plot(result: object, ax: Axes | None) -> Axes | None:
     return plot_map(result, ax)

@@ -8,6 +8,7 @@ import attrs
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+lazy from scipy.spatial import KDTree
 
 import timesift_core as ts
 from timesift_sdm.envelopes import inside, limits_of
@@ -121,8 +122,6 @@ def _in_ring(
     pool: pd.DataFrame, presences: pd.DataFrame, least: float, most: float, lonlat: bool | None
 ) -> ts.Array:
     """Whether each row's distance from the nearest presence is within the limits."""
-    from scipy.spatial import KDTree
-
     offered, on_globe = points_of(pool, lonlat)
     known, _ = points_of(presences, lonlat)
     distance, _ = KDTree(known).query(offered)

@@ -1,16 +1,14 @@
 """Finds the codes that a layer holds in place of missing values."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+lazy import xarray as xr
 
 import timesift_core as ts
 from timesift_sdm.grid_layers import VALUES_AT_ONCE, tiles
-
-if TYPE_CHECKING:
-    import xarray as xr
 
 _SAMPLE = 100_000
 _EXTREMES = 32
@@ -32,14 +30,14 @@ class RealValues(NamedTuple):
         return np.asarray(outside)
 
 
-def real_values(layer: "xr.DataArray", categories: Sequence[str] | None) -> RealValues:
+def real_values(layer: xr.DataArray, categories: Sequence[str] | None) -> RealValues:
     """Judges the layer as a whole, so that a cell's fate does not depend on its chunk."""
     low, high = ts.sensible_range(_with_masks_thinned(_sample(layer)))
     known = pd.to_numeric(pd.Series(categories or [], dtype=object), errors="coerce")
     return RealValues(low, high, known.to_numpy(float))
 
 
-def _sample(layer: "xr.DataArray") -> ts.Array:
+def _sample(layer: xr.DataArray) -> ts.Array:
     """Some of the layer's values, and its extremes: a rare code would escape a mere sample."""
     rng = np.random.default_rng(0)
     share = _SAMPLE / max(layer.size, 1)

@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 import attrs
 import numpy as np
 import pandas as pd
+lazy from scipy.cluster.vq import kmeans2
+lazy from scipy.spatial import KDTree
 
 import timesift_core as ts
 from timesift_sdm.geometry import chord, east_then_north, numbers_of, points_of
@@ -91,8 +93,6 @@ class _Blocked(ts.FoldScheme):
         self, centres: ts.Array, sizes: ts.Array, count: int, rng: np.random.Generator
     ) -> ts.Array:
         """A block for each site, by k-means."""
-        from scipy.cluster.vq import kmeans2
-
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # an empty cluster is only one block fewer
             _, block = kmeans2(centres, count, 30, minit="++", rng=rng)
@@ -142,8 +142,6 @@ class _Blocked(ts.FoldScheme):
 
     def _near(self, points: ts.Array | None, on_globe: bool) -> ts.Array | None:
         """The pairs of plots within the buffer of each other."""
-        from scipy.spatial import KDTree
-
         if not self.buffer:
             return None
         if points is None:

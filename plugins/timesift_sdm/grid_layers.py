@@ -6,15 +6,13 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING, TypeAlias
+
+lazy import xarray as xr
 
 import timesift_core as ts
 
-if TYPE_CHECKING:
-    import xarray as xr
-
-GridLike: TypeAlias = "xr.Dataset | xr.DataArray | str | os.PathLike[str]"
-LayersLike: TypeAlias = "GridLike | dict[str, xr.DataArray | float | str]"
+type GridLike = xr.Dataset | xr.DataArray | str | os.PathLike[str]
+type LayersLike = GridLike | dict[str, xr.DataArray | float | str]
 
 VALUES_AT_ONCE = 3_000_000
 
@@ -43,12 +41,12 @@ def tiles(shape: tuple[int, ...], cells: int) -> Iterator[tuple[slice, ...]]:
 
 
 def open_layers(
-    run: "ts.Run",
+    run: ts.Run,
     grid: GridLike,
-    static: "LayersLike | None",
+    static: LayersLike | None,
     roles: dict[str, str],
     files: ExitStack,
-) -> "xr.Dataset":
+) -> xr.Dataset:
     """The grid and the static layers as one Dataset that has all that the run reads.
 
     Files stay unread, and open until `files` closes.
@@ -85,7 +83,7 @@ def open_layers(
     return data
 
 
-def _opened(path: Path) -> "xr.Dataset":
+def _opened(path: Path) -> xr.Dataset:
     if not path.expanduser().exists():
         raise ts.TimesiftError(f"There is no file {str(path)!r}.")
     try:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+lazy import xarray as xr
 
 import timesift_core as ts
 
@@ -20,13 +21,11 @@ class Timeline(NamedTuple):
     zone: datetime.tzinfo | None
 
 
-def holds_times(index: "pd.Index[Any]") -> bool:
-    import xarray as xr
-
+def holds_times(index: pd.Index[Any]) -> bool:
     return isinstance(index, pd.DatetimeIndex | xr.CFTimeIndex)
 
 
-def timeline(run: "ts.Run", index: "pd.Index[Any]") -> Timeline:
+def timeline(run: ts.Run, index: pd.Index[Any]) -> Timeline:
     """Naive times are UTC, and bare dates are days of the run's own zone."""
     rules = run.recipe.rules
     source = run.recipe.source
@@ -59,7 +58,7 @@ def _are_bare_dates(times: pd.DatetimeIndex) -> bool:
 
 
 def _stamped_for(
-    run: "ts.Run", days: pd.DatetimeIndex, zone: datetime.tzinfo | None
+    run: ts.Run, days: pd.DatetimeIndex, zone: datetime.tzinfo | None
 ) -> pd.DatetimeIndex:
     """A time on each day that the run's period includes, as that may open or close at any hour."""
     spans = (each.within for periods in run.recipe.periods.values() for each in periods)
@@ -73,7 +72,7 @@ def _stamped_for(
     return pd.DatetimeIndex(np.where((days < closes) & (stamps >= closes), days, stamps))
 
 
-def _on_standard_calendar(index: "pd.Index[Any]") -> tuple[pd.DatetimeIndex, ts.Array]:
+def _on_standard_calendar(index: pd.Index[Any]) -> tuple[pd.DatetimeIndex, ts.Array]:
     """A model's times as real ones, each with its position in the grid."""
     interval = pd.Timedelta(min(np.diff(np.unique(index)), default=_DAY))
     try:
@@ -87,10 +86,8 @@ def _on_standard_calendar(index: "pd.Index[Any]") -> tuple[pd.DatetimeIndex, ts.
     return pd.DatetimeIndex(steps.index), steps.to_numpy()
 
 
-def _converted(index: "pd.Index[Any]", by_date: bool = False) -> "pd.Series[int]":
+def _converted(index: pd.Index[Any], by_date: bool = False) -> pd.Series[int]:
     """Positions by real time. Converting these, not the readings, leaves the grid unread."""
-    import xarray as xr
-
     positions = xr.DataArray(np.arange(len(index)), {"time": index})
     found = positions.convert_calendar(
         "proleptic_gregorian", align_on="date" if by_date else "year", use_cftime=False
@@ -100,10 +97,8 @@ def _converted(index: "pd.Index[Any]", by_date: bool = False) -> "pd.Series[int]
     return pd.Series(found.to_numpy(), found.indexes["time"])
 
 
-def _days_of_calendar(index: "pd.Index[Any]") -> pd.DatetimeIndex:
+def _days_of_calendar(index: pd.Index[Any]) -> pd.DatetimeIndex:
     """The real days onto which the model's calendar falls, in the years of these times."""
-    import xarray as xr
-
     first, last = min(index), max(index)
     days = xr.date_range(
         f"{first.year:04}-01-01",
@@ -114,7 +109,7 @@ def _days_of_calendar(index: "pd.Index[Any]") -> pd.DatetimeIndex:
     return pd.DatetimeIndex(_converted(days).index)
 
 
-def _with_absent_days(steps: "pd.Series[int]", days: pd.DatetimeIndex) -> "pd.Series[int]":
+def _with_absent_days(steps: pd.Series[int], days: pd.DatetimeIndex) -> pd.Series[int]:
     """A day that the calendar lacks repeats the day before. One that the file lacks stays a gap."""
     tomorrow = pd.DatetimeIndex(steps.index) + _DAY
     is_absent = ~tomorrow.normalize().isin(days)

@@ -1,18 +1,17 @@
 """Maps of folds, projections and range changes."""
 
 import sys
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy import xarray as xr
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.colors import ListedColormap
 
 import timesift_core as ts
 from timesift_sdm.geometry import east_then_north
 from timesift_sdm.projection import CHANGES
-
-if TYPE_CHECKING:
-    import xarray as xr
-    from matplotlib.axes import Axes
 
 _MAIN_LAYERS = ("change", "probability", "prediction")
 _SIZE = {"height": 5, "width": 6.5}
@@ -26,7 +25,7 @@ _COLOURS = {
 }
 
 
-def plot_map(result: object, ax: "Axes | None") -> "Axes | None":
+def plot_map(result: object, ax: Axes | None) -> Axes | None:
     """A map, or None for any other result. Of several responses, the first is drawn."""
     if isinstance(result, ts.Folds) and result.coords is not None:
         return _draw_folds(result, result.coords, ax)
@@ -42,7 +41,7 @@ def plot_map(result: object, ax: "Axes | None") -> "Axes | None":
     return _draw_layer(layer, ax) if layer.ndim == 2 else None
 
 
-def _frame(ax: "Axes", east: str, north: str, latitudes: ts.Array) -> "Axes":
+def _frame(ax: Axes, east: str, north: str, latitudes: ts.Array) -> Axes:
     """Label the axes, and shorten degrees of longitude as the globe does."""
     degrees = "lat" in str(north).lower() and np.abs(latitudes).max() <= 90
     shortening = max(np.cos(np.radians(latitudes.mean())), 0.1) if degrees else 1
@@ -51,7 +50,7 @@ def _frame(ax: "Axes", east: str, north: str, latitudes: ts.Array) -> "Axes":
     return ax
 
 
-def _draw_folds(folds: ts.Folds, coords: pd.DataFrame, ax: "Axes | None") -> "Axes":
+def _draw_folds(folds: ts.Folds, coords: pd.DataFrame, ax: Axes | None) -> Axes:
     ax = ts.new_axes(ax, **_SIZE)
     east, north = coords.to_numpy().T
     for position, label in enumerate(folds.labels):
@@ -62,9 +61,7 @@ def _draw_folds(folds: ts.Folds, coords: pd.DataFrame, ax: "Axes | None") -> "Ax
     return ts.legend(_frame(ax, coords.columns[0], coords.columns[1], north))
 
 
-def _draw_layer(layer: "xr.DataArray", ax: "Axes | None") -> "Axes":
-    from matplotlib.colors import ListedColormap
-
+def _draw_layer(layer: xr.DataArray, ax: Axes | None) -> Axes:
     ax = ts.new_axes(ax, **_SIZE)
     east, north = east_then_north(pd.DataFrame(columns=layer.dims)).columns
     classes = _CLASSES.get(str(layer.name), ())

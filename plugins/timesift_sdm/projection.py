@@ -4,11 +4,12 @@ import warnings
 from collections.abc import Hashable
 from contextlib import ExitStack
 from datetime import date
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import attrs
 import numpy as np
 import pandas as pd
+lazy import xarray as xr
 
 import timesift_core as ts
 from timesift_sdm.fill_values import RealValues, real_values
@@ -22,9 +23,6 @@ from timesift_sdm.grid_layers import (
 )
 from timesift_sdm.grid_times import Timeline, holds_times, timeline
 from timesift_sdm.map_notes import Notes
-
-if TYPE_CHECKING:
-    import xarray as xr
 
 TimeLike = str | date | np.datetime64
 
@@ -65,14 +63,14 @@ class _Cells(NamedTuple):
 
 
 def project(
-    run: "ts.Run",
+    run: ts.Run,
     grid: GridLike,
-    static: "LayersLike | None" = None,
+    static: LayersLike | None = None,
     candidate: str | None = None,
     at: TimeLike | None = None,
     rule: str = "youden",
     chunk: int | None = None,
-) -> "xr.Dataset":
+) -> xr.Dataset:
     """Predict every cell of a grid, `chunk` cells at a time, so a file is never read whole.
 
     Args:
@@ -131,9 +129,7 @@ def project(
     return maps
 
 
-def _reading(
-    run: "ts.Run", data: "xr.Dataset", at: TimeLike | None, roles: dict[str, str]
-) -> _Reading:
+def _reading(run: ts.Run, data: xr.Dataset, at: TimeLike | None, roles: dict[str, str]) -> _Reading:
     recipe = run.recipe
     statics = tuple(dict.fromkeys((*recipe.static, *roles)))
     for name in (*recipe.sensors, *statics):
@@ -156,7 +152,7 @@ def _reading(
     return _Reading(clock, line, at, statics, real, rules)
 
 
-def _clock(data: "xr.Dataset", sensors: tuple[str, ...]) -> Hashable:
+def _clock(data: xr.Dataset, sensors: tuple[str, ...]) -> Hashable:
     """The dimension of time that the sensors share; None if there are no sensors."""
     clocks = [dim for dim, index in data.indexes.items() if holds_times(index)]
     for name in sensors:
@@ -169,18 +165,18 @@ def _clock(data: "xr.Dataset", sensors: tuple[str, ...]) -> Hashable:
     return clocks[0] if sensors else None
 
 
-def _role_columns(run: "ts.Run", candidate: str | None) -> dict[str, str]:
+def _role_columns(run: ts.Run, candidate: str | None) -> dict[str, str]:
     """The columns besides the predictors that the candidate reads, each with its role."""
     needed = run.predictor(candidate).roles
     return {name: role for role in needed for name in run.settings.roles[role]}
 
 
-def _is_binary(run: "ts.Run") -> bool:
+def _is_binary(run: ts.Run) -> bool:
     return run.ladder.design.head.kind == "binary"
 
 
 def _empty_layers(
-    run: "ts.Run", candidate: str | None, shape: tuple[int, ...]
+    run: ts.Run, candidate: str | None, shape: tuple[int, ...]
 ) -> dict[str, ts.Array]:
     """A [response, *cell] array of NaN for each type of prediction that the run can give."""
     per_response = (len(run.ladder.design.y.variables), *shape)
@@ -195,7 +191,7 @@ def _empty_layers(
     return layers
 
 
-def _as_maps(run: "ts.Run", layers: dict[str, ts.Array], template: "xr.DataArray") -> "xr.Dataset":
+def _as_maps(run: ts.Run, layers: dict[str, ts.Array], template: xr.DataArray) -> xr.Dataset:
     is_probability = run.ladder.design.head.kind in ("binary", "class")
     names = {"response": "probability" if is_probability else "prediction"}
     dims = ("response", *template.dims)
@@ -207,9 +203,9 @@ def _as_maps(run: "ts.Run", layers: dict[str, ts.Array], template: "xr.DataArray
 
 
 def _cells(
-    run: "ts.Run", part: "xr.Dataset", like: "xr.DataArray", reading: _Reading, notes: Notes
+    run: ts.Run, part: xr.Dataset, like: xr.DataArray, reading: _Reading, notes: Notes
 ) -> _Cells:
-    def without_codes(name: str, layer: "xr.DataArray") -> ts.Array:
+    def without_codes(name: str, layer: xr.DataArray) -> ts.Array:
         values = layer.to_numpy()
         if name not in reading.real or not (codes := reading.real[name].codes_in(values)).any():
             return values
@@ -247,7 +243,7 @@ def _cells(
 
 
 def _predicted(
-    run: "ts.Run",
+    run: ts.Run,
     cells: _Cells,
     candidate: str | None,
     kinds: list[str],
@@ -275,7 +271,7 @@ def _predicted(
     return found
 
 
-def range_change(now: "xr.Dataset", later: "xr.Dataset") -> "xr.Dataset":
+def range_change(now: xr.Dataset, later: xr.Dataset) -> xr.Dataset:
     """How each species' range differs between two projections of the same cells.
 
     Args:

@@ -1,6 +1,8 @@
 """Groups plots into sites, which no fold may cut through."""
 
 import numpy as np
+lazy from scipy.sparse import coo_array
+lazy from scipy.sparse.csgraph import connected_components
 
 import timesift_core as ts
 
@@ -32,9 +34,6 @@ def _spanning_tree(points: ts.Array) -> tuple[ts.Array, ts.Array]:
 
 def _components(links: ts.Array, units: int) -> ts.Array:
     """A label per plot, shared by those that the [link, 2] pairs connect."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
     starts, ends = links.T
     graph = coo_array((np.ones(len(links)), (starts, ends)), shape=(units, units))
     _, labels = connected_components(graph, directed=False)

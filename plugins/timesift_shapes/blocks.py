@@ -73,7 +73,7 @@ class Blocks:
     field: ts.Array
 
     @classmethod
-    def of(cls, x: ts.TimesiftMatrix) -> tuple["Blocks", ts.Array]:
+    def of(cls, x: ts.TimesiftMatrix) -> tuple[Blocks, ts.Array]:
         """The blocks of the training units, and their table."""
         pieces = _pieces(x)
         table = _joined(x, pieces)

@@ -8,6 +8,7 @@ import math
 
 import attrs
 import numpy as np
+lazy from scipy.optimize import minimize
 
 import timesift_core as ts
 from timesift_shapes.blocks import RECORD, SPACE, Blocks
@@ -29,13 +30,13 @@ class Covariance:
     noise: float
 
     @classmethod
-    def at_start(cls, field: ts.Array) -> "Covariance":
+    def at_start(cls, field: ts.Array) -> Covariance:
         count = max(1, (field == RECORD).sum())
         distance = np.where(field == SPACE, 5, 0.5 / count)
         return cls(np.full(len(field), 0.2 / count), distance, np.full(len(set(field)), 0.5), 0.4)
 
     @classmethod
-    def from_logs(cls, logs: ts.Array, blocks: int) -> "Covariance":
+    def from_logs(cls, logs: ts.Array, blocks: int) -> Covariance:
         weights = np.exp(logs)
         linear, distance, height = np.split(weights[:-1], [blocks, 2 * blocks])
         return cls(linear, distance, height, float(weights[-1]))
@@ -131,8 +132,6 @@ def likeliest(
     rng: np.random.Generator,
 ) -> Covariance:
     """The weights that suit all the standardised responses `z` together."""
-    from scipy.optimize import minimize
-
     first = Covariance.at_start(blocks.field)
     if not steps or not z.shape[1]:
         return first

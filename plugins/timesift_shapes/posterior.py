@@ -26,14 +26,14 @@ class Spectrum:
     root: ts.Array
 
     @classmethod
-    def exact(cls, covariance: ts.Array, weights: ts.Array) -> "Spectrum":
+    def exact(cls, covariance: ts.Array, weights: ts.Array) -> Spectrum:
         """With every unit as an anchor."""
         root = np.sqrt(weights)[:, None]
         values, vectors = np.linalg.eigh(covariance * root * root.T)
         return cls(vectors, values.clip(0), vectors * root, root)
 
     @classmethod
-    def through(cls, features: ts.Array, whitening: ts.Array, weights: ts.Array) -> "Spectrum":
+    def through(cls, features: ts.Array, whitening: ts.Array, weights: ts.Array) -> Spectrum:
         """Nyström's approximation, from the covariances with the anchors times `whitening`."""
         root = np.sqrt(weights)[:, None]
         features = features * root

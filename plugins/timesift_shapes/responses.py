@@ -31,7 +31,7 @@ class Responses:
     null: ts.Array
 
     @classmethod
-    def of(cls, task: ts.Training) -> "Responses":
+    def of(cls, task: ts.Training) -> Responses:
         activation = "sigmoid" if task.head.activation == "softmax" else task.head.activation
         y = task.y.reshape(len(task.y), -1)
         observed = ~np.isnan(y)

@@ -1,16 +1,13 @@
 """Extremely randomised trees over the features of a record, one forest for all responses."""
 
-from typing import TYPE_CHECKING
-
 import attrs
 import numpy as np
 
 import timesift_core as ts
 from timesift_shapes.features import feature_table, spread_of
 from timesift_shapes.responses import KINDS, Responses, as_predictions, offset_of
-
-if TYPE_CHECKING:
-    from timesift_shapes.tree_kernels import Targets
+lazy from timesift_shapes import tree_kernels
+lazy from timesift_shapes.tree_kernels import Targets
 
 _TREES_PER_SHUFFLE = 10
 _FEWEST_TRIED = 8
@@ -80,8 +77,6 @@ class Forest:
 
     def _leaf_means(self, table: ts.Array, values: ts.Array) -> ts.Array:
         """The overall mean has one vote too, which keeps probabilities and rates off 0."""
-        from timesift_shapes import tree_kernels
-
         observed = ~np.isnan(values)
         counted = observed[:, :1] if observed.all() else observed
         layers = np.ascontiguousarray(np.hstack([np.nan_to_num(values), counted]))
@@ -145,8 +140,6 @@ class extra_trees(ts.BaseLearner):
         self, table: ts.Array, responses: Responses, has_offset: bool, rng: np.random.Generator
     ) -> tuple[ts.Array, ts.Array, ts.Array, ts.Array]:
         """`column`, `threshold`, `left` and `leaf_of`."""
-        from timesift_shapes import tree_kernels
-
         units, width = table.shape
         most_leaves = max(1, units // self.min_leaf)
         column = np.full((self.trees, 2 * most_leaves), -1, np.int32)
@@ -176,9 +169,7 @@ def _offered(columns: ts.Array, features: int) -> ts.Array:
     return np.repeat(columns, np.where(is_static, copies, 1))
 
 
-def _targets(responses: Responses, has_offset: bool) -> "Targets":
-    from timesift_shapes.tree_kernels import Targets
-
+def _targets(responses: Responses, has_offset: bool) -> Targets:
     # Absences that stay at 0 cost nothing to add up.
     keeps_zeros = responses.activation != "identity" and not has_offset
     values = responses.y if keeps_zeros else responses.y - responses.null

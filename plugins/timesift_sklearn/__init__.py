@@ -1,17 +1,13 @@
 """The scikit-learn pack: `forest`, `tree`, scikit-learn's objects as plugins, and the reverse."""
 
 import sys
-from typing import TYPE_CHECKING
 
 import timesift_core as ts
 from timesift_sklearn.adapter import estimator
+from timesift_sklearn.exporting import as_estimator
 from timesift_sklearn.splitters import forward_splitter, splitter
 from timesift_sklearn.transformers import transformer
 from timesift_sklearn.trees import forest, tree
-
-if TYPE_CHECKING:
-    from timesift_core.contracts import HeadLike, LearnerLike
-    from timesift_sklearn.estimators import TimesiftClassifier, TimesiftRegressor
 
 __all__ = [
     "as_estimator",
@@ -24,30 +20,6 @@ __all__ = [
 ]
 
 TIMESIFT_CONTRACT = 2
-
-
-def as_estimator(
-    learner: "LearnerLike", response: "HeadLike | None" = None
-) -> "TimesiftClassifier | TimesiftRegressor":
-    """A learner as a scikit-learn estimator over [unit, bin, channel] or [unit, bin] arrays.
-
-    Args:
-        learner: A learner or its name. Its settings become the estimator's parameters.
-        response: The head; presence and absence by default.
-
-    Returns:
-        A classifier for presences and classes, and else a regressor.
-
-    Examples:
-        >>> from sklearn.model_selection import GridSearchCV
-        >>> x = np.random.default_rng(0).normal(size=(90, 4, 2))
-        >>> search = GridSearchCV(ts.as_estimator("tree"), {"min_leaf": [60, 5]}, cv=3)
-        >>> search.fit(x, x[:, 2, 1] > 0).best_params_
-        {'min_leaf': 5}
-    """
-    from timesift_sklearn.estimators import estimator_for
-
-    return estimator_for(learner, response)
 
 
 @ts.hookimpl

@@ -4,6 +4,12 @@ from typing import Any, Self
 
 import attrs
 import numpy as np
+lazy from sklearn.base import clone, is_classifier
+lazy from sklearn.linear_model import RidgeCV
+lazy from sklearn.pipeline import make_pipeline
+lazy from sklearn.preprocessing import StandardScaler
+lazy from sklearn.utils import get_tags
+lazy from sklearn.utils.validation import has_fit_parameter
 
 import timesift_core as ts
 from timesift_sklearn.storing import from_bytes, to_bytes
@@ -20,10 +26,6 @@ def _last_step(wrapped: Any) -> tuple[str, Any]:
 
 
 def _ridge() -> Any:
-    from sklearn.linear_model import RidgeCV
-    from sklearn.pipeline import make_pipeline
-    from sklearn.preprocessing import StandardScaler
-
     return make_pipeline(StandardScaler(), RidgeCV(np.logspace(-1, 4, 11)))
 
 
@@ -47,8 +49,6 @@ class EstimatorModel:
     classes: int = 0
 
     def predict(self, x: ts.TimesiftMatrix) -> ts.Array:
-        from sklearn.base import is_classifier
-
         fitted = self.fitted
         table = x.flat()
         if not is_classifier(fitted):
@@ -82,10 +82,6 @@ class estimator(ts.BaseLearner):
     def __attrs_post_init__(self) -> None:
         if self.wrapped is None:
             return
-        from sklearn.base import is_classifier
-        from sklearn.utils import get_tags
-        from sklearn.utils.validation import has_fit_parameter
-
         _, last = _last_step(self.wrapped)
         traits: dict[str, Any] = {
             "name": type(last).__name__,
@@ -99,8 +95,6 @@ class estimator(ts.BaseLearner):
 
     def __call__(self, **settings: Any) -> Self:
         """A copy under other settings, which may be the wrapped estimator's own parameters."""
-        from sklearn.base import clone
-
         own = {name: settings.pop(name) for name in ("wrapped", "data", "seed") if name in settings}
         copy = attrs.evolve(self, **own)
         if settings:
@@ -112,8 +106,6 @@ class estimator(ts.BaseLearner):
         return copy
 
     def fit(self, task: ts.Training) -> EstimatorModel:
-        from sklearn.base import is_classifier
-
         fresh = fresh_copy(_ridge() if self.wrapped is None else self.wrapped, task.seed)
         classes = task.y.shape[1] if task.head.kind == "class" else 0
         if classes:

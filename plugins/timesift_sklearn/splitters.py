@@ -6,6 +6,7 @@ from typing import Any
 import attrs
 import numpy as np
 import pandas as pd
+lazy from sklearn.model_selection import GroupKFold, KFold, TimeSeriesSplit
 
 import timesift_core as ts
 from timesift_sklearn.storing import from_bytes, to_bytes
@@ -38,8 +39,6 @@ class splitter(ts.FoldScheme):
         return self._maps(own, targets)
 
     def _unseeded(self, targets: ts.Targets) -> Any:
-        from sklearn.model_selection import GroupKFold, KFold
-
         if self.wrapped is not None:
             return copy.deepcopy(self.wrapped)
         return KFold(shuffle=True) if _groups_of(targets) is None else GroupKFold(shuffle=True)
@@ -83,8 +82,6 @@ class forward_splitter(splitter):
     same_places = True
 
     def _unseeded(self, targets: ts.Targets) -> Any:
-        from sklearn.model_selection import TimeSeriesSplit
-
         return TimeSeriesSplit() if self.wrapped is None else copy.deepcopy(self.wrapped)
 
     def inner(self, targets: ts.Targets, v: int) -> ts.Splits:

@@ -5,6 +5,8 @@ from functools import cache
 from importlib import import_module
 from typing import Any
 
+lazy from skops import io
+
 import timesift_core as ts
 
 _NAMES = (
@@ -70,8 +72,6 @@ def _defined_in(module: str, wanted: Any) -> list[str]:
 def to_bytes(value: object) -> bytes | None:
     if value is None:
         return None
-    from skops import io
-
     data: bytes = io.dumps(value)
     if foreign := set(io.get_untrusted_types(data=data)).difference(_trusted()):
         raise ts.TimesiftError(f"loading it would run {', '.join(sorted(foreign))}")
@@ -82,6 +82,4 @@ def from_bytes(value: object) -> Any:
     """The object that `to_bytes` stored; a live one passes through."""
     if not isinstance(value, bytes):
         return value
-    from skops import io
-
     return io.loads(value, trusted=_trusted())

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+lazy from sklearn.base import clone
+lazy from sklearn.ensemble import StackingClassifier, StackingRegressor
 
 import timesift_core as ts
 
@@ -19,8 +21,6 @@ def unit_weights(task: ts.Training) -> ts.Array:
 
 def fresh_copy(wrapped: Any, seed: int) -> Any:
     """An unfitted copy in which every unset `random_state` is the seed."""
-    from sklearn.base import clone
-
     fresh = clone(wrapped)
     unset = [key for key, value in fresh.get_params().items() if value is None]
     fresh.set_params(**{key: seed for key in unset if key.endswith("random_state")})
@@ -62,7 +62,5 @@ def _splits_for(
 
 
 def _predicts_every_unit(step: Any) -> bool:
-    from sklearn.ensemble import StackingClassifier, StackingRegressor
-
     stacks = isinstance(step, StackingClassifier | StackingRegressor)
     return stacks or step.get_params(deep=False).get("ensemble") is False

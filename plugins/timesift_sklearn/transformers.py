@@ -1,10 +1,15 @@
 """Any scikit-learn transformer as a step of `ts.pipeline`."""
 
 import inspect
+from annotationlib import Format
 from typing import Any
 
 import attrs
 import numpy as np
+lazy from sklearn.base import OneToOneFeatureMixin, clone
+lazy from sklearn.feature_selection import SelectorMixin
+lazy from sklearn.preprocessing import StandardScaler
+lazy from sklearn.utils import get_tags
 
 import timesift_core as ts
 from timesift_sklearn.storing import from_bytes, to_bytes
@@ -27,8 +32,6 @@ class Transformers:
     in_place: bool
 
     def apply(self, x: ts.TimesiftMatrix) -> ts.Array | ts.TimesiftMatrix:
-        from sklearn.feature_selection import SelectorMixin
-
         if self.in_place:
             return _refilled(x, np.asarray(self.fitted[0].transform(x.flat()), float))
         table = _record(x)
@@ -78,8 +81,6 @@ class transformer(ts.Transform):
         if wrapped is None and not changes:
             vars(self).update(wrapped=None, params=None)
             return
-        from sklearn.base import clone
-
         own = clone(_or_scaler(from_bytes(wrapped)))
         try:
             own.set_params(**changes)
@@ -120,14 +121,12 @@ class transformer(ts.Transform):
 
 
 def _or_scaler(wrapped: Any) -> Any:
-    from sklearn.preprocessing import StandardScaler
-
     return StandardScaler() if wrapped is None else wrapped
 
 
 def _changed(wrapped: Any) -> dict[str, object]:
     """The numbers and words among its parameters that are not the default ones."""
-    defaults = inspect.signature(type(wrapped)).parameters
+    defaults = inspect.signature(type(wrapped), annotation_format=Format.STRING).parameters
     return {
         name: value
         for name, value in wrapped.get_params(deep=False).items()
@@ -137,8 +136,6 @@ def _changed(wrapped: Any) -> dict[str, object]:
 
 
 def _works_in_place(wrapped: Any) -> bool:
-    from sklearn.base import OneToOneFeatureMixin
-
     steps = steps_of(wrapped)
     return all(
         isinstance(each, OneToOneFeatureMixin) and not _is_supervised(each) for each in steps
@@ -146,8 +143,6 @@ def _works_in_place(wrapped: Any) -> bool:
 
 
 def _is_supervised(step: Any) -> bool:
-    from sklearn.feature_selection import SelectorMixin
-
     if hasattr(step, "transformer_list"):
         parts = (each for _, part in step.transformer_list for each in steps_of(part))
         return any(map(_is_supervised, parts))
@@ -155,9 +150,7 @@ def _is_supervised(step: Any) -> bool:
 
 
 def _asks_for_y(step: Any) -> bool:
-    from sklearn.utils import get_tags
-
-    y = inspect.signature(step.fit).parameters.get("y")
+    y = inspect.signature(step.fit, annotation_format=Format.STRING).parameters.get("y")
     return get_tags(step).target_tags.required or (y is not None and y.default is y.empty)
 
 

@@ -6,9 +6,11 @@ from typing import Any
 
 import attrs
 import numpy as np
+lazy from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import timesift_core as ts
 from timesift_sklearn.tasks import MEAN_KINDS, unit_weights
+lazy from timesift_sklearn import growing
 
 
 @attrs.frozen(eq=False)
@@ -50,8 +52,6 @@ class Trees:
         )
 
     def predict(self, x: ts.TimesiftMatrix) -> ts.Array:
-        from timesift_sklearn import growing
-
         columns = _columns(x, self.centre)
         # A loaded model's arrays are read-only, and the kernels would compile again for those.
         writable = partial(np.require, requirements="W")
@@ -90,8 +90,6 @@ class forest(ts.BaseLearner):
     min_node: int | None = ts.setting(None, 1, whole=True)
 
     def fit(self, task: ts.Training) -> Trees:
-        from timesift_sklearn import growing
-
         centre = task.x.flat().mean(axis=0)
         columns = _columns(task.x, centre)
         order = columns.argsort(axis=1, kind="stable").astype(np.uint32)
@@ -139,8 +137,6 @@ class tree(ts.BaseLearner):
     max_depth: int = ts.setting(30, 1)
 
     def fit(self, task: ts.Training) -> Trees:
-        from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
-
         y = task.y
         weights = unit_weights(task)
         centre = task.x.flat().mean(axis=0)
@@ -191,8 +187,6 @@ def _as_trees(nodes: Any, order: list[int], centre: ts.Array, values: ts.Array) 
 
 def _with_shares(model: Trees, columns: ts.Array, draws: ts.Array, y: ts.Array) -> Trees:
     """A row of shares for each class, which its pure leaves name, and one for each mixed leaf."""
-    from timesift_sklearn import growing
-
     classes = y.shape[1]
     mixed = (model.column < 0) & (model.number == growing.MIXED)
     number = model.number.copy()

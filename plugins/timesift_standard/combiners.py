@@ -5,6 +5,7 @@ from typing import Any
 
 import attrs
 import numpy as np
+lazy from scipy.optimize import minimize
 
 import timesift_core as ts
 
@@ -79,8 +80,6 @@ def _not_far_off(members: ts.Members) -> ts.Array:
 
 
 def _least_loss(loss: Callable[[ts.Array], tuple[float, ts.Array]], count: int) -> ts.Array:
-    from scipy.optimize import minimize
-
     even = np.full(count, 1 / count)
     if count == 1:
         return even

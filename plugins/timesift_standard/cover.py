@@ -77,12 +77,12 @@ class Cover(ts.Head):
         return np.asarray((y >= 0) & (y <= 1))
 
 
-def _as_text(column: "pd.Series[str]") -> "pd.Series[str]":
+def _as_text(column: pd.Series[str]) -> pd.Series[str]:
     text = column.astype("string").fillna("").str.strip().str.lower().str.removeprefix("'")
     return text.mask(text.isin(_ABSENT), "0").str.removesuffix(".0")
 
 
-def _from_codes(codes: "pd.Series[str]") -> "pd.Series[float]":
+def _from_codes(codes: pd.Series[str]) -> pd.Series[float]:
     percent = codes.map(_BRAUN_BLANQUET).astype(float)
     unknown = codes[percent.isna() & ~codes.isin(("", "na"))]
     if len(unknown):

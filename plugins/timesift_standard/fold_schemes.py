@@ -13,7 +13,7 @@ def column_named(given: object) -> tuple[str, ...]:
     return (given,) if isinstance(given, str) else ()
 
 
-def labels_of(given: Any, targets: ts.Targets, what: str) -> "pd.Series[Any]":
+def labels_of(given: Any, targets: ts.Targets, what: str) -> pd.Series[Any]:
     """A value per target, from a column's name or from the values themselves."""
     if isinstance(given, str):
         return targets.table[given]

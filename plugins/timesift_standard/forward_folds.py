@@ -78,7 +78,7 @@ class forward_cv(ts.FoldScheme):
         return pd.factorize(periods, sort=True)[0]
 
 
-def _sortable(text: "pd.Series[Any]") -> "pd.Series[Any]":
+def _sortable(text: pd.Series[Any]) -> pd.Series[Any]:
     if not text.str.fullmatch(_NUMBER).all():
         return text.map(_date_parts)
     numbers = pd.Series(ts.as_numbers(text, decimal_comma=True), text.index)

@@ -50,7 +50,7 @@ class Multiclass(ts.Head):
         return -y * np.log(p), -y / p
 
 
-def _labels(column: "pd.Series[str]") -> "pd.Series[str]":
+def _labels(column: pd.Series[str]) -> pd.Series[str]:
     """Each class under its commonest spelling."""
     text = column.astype("string").str.normalize("NFKC").str.replace(r"\s+", " ", regex=True)
     text = text.str.strip()

@@ -4,6 +4,8 @@ from typing import Self
 
 import attrs
 import numpy as np
+lazy from scipy.optimize import minimize_scalar
+lazy from scipy.special import gammaln
 
 import timesift_core as ts
 from timesift_standard.heads import Count
@@ -28,7 +30,6 @@ class NegativeBinomial(Count):
     def settled(self, y: ts.Array, p: ts.Array, weights: ts.Array | None = None) -> Self:
         if self.theta is not None:
             return self
-        from scipy.optimize import minimize_scalar
 
         def loss(log_theta: float) -> float:
             return float(np.average(_cost(y, p, np.exp(log_theta))[0], weights=weights))
@@ -43,8 +44,6 @@ class NegativeBinomial(Count):
 
 
 def _cost(y: ts.Array, p: ts.Array, theta: float) -> tuple[ts.Array, ts.Array]:
-    from scipy.special import gammaln
-
     p = np.maximum(p, 1e-10)
     ways = gammaln(y + theta) - gammaln(theta) - gammaln(y + 1)
     costs = theta * np.log1p(p / theta) + y * np.log1p(theta / p) - ways

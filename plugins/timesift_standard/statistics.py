@@ -4,6 +4,7 @@ import attrs
 import numpy as np
 
 import timesift_core as ts
+lazy from timesift_standard.kernels import variances
 
 _READINGS_AT_ONCE = 4_000_000
 
@@ -51,8 +52,6 @@ class Sd(ts.Statistic):
     name = "sd"
 
     def reduce(self, bins: ts.Bins) -> ts.Array:
-        from timesift_standard.kernels import variances
-
         count = bins.summary.n
         variance = variances(bins.value, bins.weight, bins.readings.start, bins.readings.stop)
         return np.asarray(np.sqrt(variance * count / np.maximum(count - 1, 1)))

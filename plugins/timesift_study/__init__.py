@@ -11,7 +11,7 @@ TIMESIFT_CONTRACT = 2
 
 
 @ts.hookimpl
-def timesift_stored() -> Iterable["ts.Stored"]:
+def timesift_stored() -> Iterable[ts.Stored]:
     from timesift_study.run.stored import CLASSES
 
     return CLASSES

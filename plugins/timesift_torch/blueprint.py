@@ -5,6 +5,7 @@ from typing import Self
 
 import attrs
 import numpy as np
+lazy from scipy.optimize import brentq
 
 import timesift_core as ts
 
@@ -134,7 +135,6 @@ def _best_level(variable: Variable) -> float | None:
 
     None where the cost prefers no level, or under the identity none among the values of `y`.
     """
-    from scipy.optimize import brentq
 
     def pull(level: float) -> float:
         p = ts.activate(activation, level + variable.offset)

@@ -1,16 +1,14 @@
 """The shipped networks' settings. torch is imported only when one is built."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import attrs
+lazy from torch import nn
 
 import timesift_core as ts
 from timesift_torch.blueprint import Shape
 from timesift_torch.network_learner import NetworkLearner
-
-if TYPE_CHECKING:
-    from torch import nn
+lazy from timesift_torch.architectures import CNN, MLP, ResCNN
 
 
 def _widths(given: int | Sequence[int]) -> tuple[int, ...]:
@@ -35,9 +33,7 @@ class mlp(NetworkLearner, _WithDropout):
 
     hidden: tuple[int, ...] = attrs.field(default=(512, 256), converter=_widths)
 
-    def build(self, shape: Shape) -> "nn.Module":
-        from timesift_torch.architectures import MLP
-
+    def build(self, shape: Shape) -> nn.Module:
         return MLP(shape, self.hidden, self.dropout)
 
 
@@ -51,9 +47,7 @@ class cnn(NetworkLearner, _WithDropout):
     channels: tuple[int, ...] = attrs.field(default=(16, 32, 64, 128), converter=_widths)
     kernel: int = ts.setting(7, among=range(1, 100, 2))
 
-    def build(self, shape: Shape) -> "nn.Module":
-        from timesift_torch.architectures import CNN
-
+    def build(self, shape: Shape) -> nn.Module:
         return CNN(shape, self.channels, self.kernel, self.dropout)
 
 
@@ -67,9 +61,7 @@ class rescnn(cnn):
     dilations: tuple[int, ...] = attrs.field(default=(1, 2, 4, 8), converter=_widths)
     blocks_per_stage: int = ts.setting(2, 1)
 
-    def build(self, shape: Shape) -> "nn.Module":
-        from timesift_torch.architectures import ResCNN
-
+    def build(self, shape: Shape) -> nn.Module:
         return ResCNN(
             shape, self.channels, self.dilations, self.blocks_per_stage, self.kernel, self.dropout
         )

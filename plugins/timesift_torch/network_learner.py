@@ -2,15 +2,15 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack, cast
+from typing import Any, Literal, TypedDict, Unpack, cast
 
 import attrs
+lazy from torch import nn
 
 import timesift_core as ts
 from timesift_torch.blueprint import Blueprint, Shape, offset_of
-
-if TYPE_CHECKING:
-    from torch import nn
+lazy from timesift_torch.running import Runner
+lazy from timesift_torch.training import train
 
 Build = Callable[[Shape], "nn.Module"]
 
@@ -27,11 +27,9 @@ class Network(Blueprint):
 
     tensors: list[ts.Array]
     names: list[str] | None = None
-    learner: "NetworkLearner"
+    learner: NetworkLearner
 
     def predict(self, x: ts.TimesiftMatrix) -> ts.Array:
-        from timesift_torch.running import Runner
-
         runner = Runner(self.learner.build, self.shape_for(x), self.seed)
         runner.load(self.names, self.tensors)
         eta = self.origin + self.unit * runner.outputs(*self.inputs(x))
@@ -64,7 +62,7 @@ class NetworkLearner(ts.BaseLearner):
     device: str | None = None
 
     @abstractmethod
-    def build(self, shape: Shape) -> "nn.Module":
+    def build(self, shape: Shape) -> nn.Module:
         """An untrained module whose `forward(record, static)` gives [unit, outputs].
 
         Inputs come standardised, and outputs are taken before the head's activation. If `forward`
@@ -80,8 +78,6 @@ class NetworkLearner(ts.BaseLearner):
         return attrs.evolve(base, **given)
 
     def fit(self, task: ts.Training) -> Network:
-        from timesift_torch.training import train
-
         control = self._control(task.control)
         blueprint = Blueprint.for_task(task, task.seed if control.seed is None else control.seed)
         state = train(self.build, blueprint, task, control)
@@ -106,7 +102,7 @@ class FunctionNetwork(NetworkLearner):
     reads: Literal["tabular", "sequence"] = attrs.field(default="tabular", repr=False)
     cache_version: str | int | None = attrs.field(default=None, repr=False)
 
-    def build(self, shape: Shape) -> "nn.Module":
+    def build(self, shape: Shape) -> nn.Module:
         return self.build_function(shape)
 
 

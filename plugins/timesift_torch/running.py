@@ -2,6 +2,7 @@
 
 import copy
 import inspect
+from annotationlib import Format
 from collections.abc import Callable
 
 import attrs
@@ -76,7 +77,8 @@ def _built(build: Callable[[Shape], nn.Module], shape: Shape) -> nn.Module:
 
 def _takes_static(module: nn.Module) -> bool:
     """An optional second argument counts by its name only: others take a mask or a state there."""
-    further = list(inspect.signature(module.forward).parameters.values())[1:2]
+    signature = inspect.signature(module.forward, annotation_format=Format.STRING)
+    further = list(signature.parameters.values())[1:2]
     return any(each.default is each.empty or each.name == "static" for each in further)
 
 

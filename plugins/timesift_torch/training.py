@@ -38,7 +38,7 @@ class _Learnt:
     steps: Tensor
 
     @classmethod
-    def of(cls, value: Tensor) -> "_Learnt":
+    def of(cls, value: Tensor) -> _Learnt:
         steps = torch.zeros((), device=value.device)
         return cls(value, torch.zeros_like(value), torch.zeros_like(value), steps)
 

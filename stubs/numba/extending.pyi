@@ -1,6 +1,4 @@
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
-_Function = TypeVar("_Function", bound=Callable[..., Any])
-
-def register_jitable(function: _Function, /) -> _Function: ...
+def register_jitable[Function: Callable[..., Any]](function: Function, /) -> Function: ...

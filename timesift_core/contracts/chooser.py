@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import Protocol, TypeAlias
+from typing import Protocol
 
 import attrs
 
@@ -43,5 +43,5 @@ class Chooser(Plugin, Protocol):
         """The position of the one to take."""
 
 
-ChooserLike: TypeAlias = Chooser | type[Chooser] | str
+type ChooserLike = Chooser | type[Chooser] | str
 """A chooser, or its name with any settings."""

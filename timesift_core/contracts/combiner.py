@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol
 
 import attrs
 import numpy as np
@@ -74,5 +74,5 @@ class Combiner(Plugin, Protocol):
         return np.asarray(mixed.clip(contributions.min(axis=-1), contributions.max(axis=-1)))
 
 
-CombinerLike: TypeAlias = Combiner | type[Combiner] | str
+type CombinerLike = Combiner | type[Combiner] | str
 """A combiner, or its name with any settings."""

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping
-from typing import Protocol, TypeAlias
+from typing import Protocol
 
 from timesift_core.contracts.plugin import Plugin
 from timesift_core.data.arrays import Array
@@ -33,5 +33,5 @@ class Conversion(Plugin, Protocol):
         """
 
 
-ConversionLike: TypeAlias = Conversion | type[Conversion] | str
+type ConversionLike = Conversion | type[Conversion] | str
 """A conversion, or its name with any settings."""

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol
 
 import attrs
 import pandas as pd
@@ -69,7 +69,7 @@ class Targets:
         """The seed of this repeat, for a scheme whose `seed` setting is `own`."""
         return (self.seed if own is None else own) + self.repeat
 
-    def take(self, rows: Array) -> "Targets":
+    def take(self, rows: Array) -> Targets:
         """A copy that holds the targets at the given positions."""
         return attrs.evolve(
             self,
@@ -82,7 +82,7 @@ class Targets:
         )
 
 
-Splits: TypeAlias = Folds | Sequence[Folds] | Pairs
+type Splits = Folds | Sequence[Folds] | Pairs
 """A fold map, several, or pairs of training and test positions among `targets.y.units`."""
 
 
@@ -120,7 +120,5 @@ class Splitter(Protocol):
     def split(self, *args: Any, **kwargs: Any) -> Any: ...
 
 
-FoldsLike: TypeAlias = (
-    Splits | FoldScheme | type[FoldScheme] | Splitter | str | pd.DataFrame | PerUnit
-)
+type FoldsLike = Splits | FoldScheme | type[FoldScheme] | Splitter | str | pd.DataFrame | PerUnit
 """Splits, a scheme or its name, a table of `id` and `fold`, or a fold for each unit."""

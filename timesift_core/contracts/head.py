@@ -2,10 +2,11 @@
 
 from abc import abstractmethod
 from functools import cached_property
-from typing import Literal, Protocol, Self, TypeAlias, cast
+from typing import Literal, Protocol, Self, cast
 
 import numpy as np
 import pandas as pd
+lazy from scipy.optimize import brentq
 
 from timesift_core.contracts.plugin import Plugin
 from timesift_core.data.arrays import Array, expit
@@ -19,7 +20,7 @@ CANONICAL = {"cross_entropy": "sigmoid", "squared_error": "identity", "poisson":
 USUAL_KIND = {"cross_entropy": "binary", "squared_error": "number", "poisson": "count"}
 
 
-def _kind_by_loss(head: "Head") -> str:
+def _kind_by_loss(head: Head) -> str:
     if head.loss not in USUAL_KIND:
         raise PluginError(f"The response {head.name!r} has a loss of its own. Declare its `kind`.")
     if head.loss == "cross_entropy" and np.any(head.valid(np.array([0.25, 0.5]))):
@@ -93,7 +94,7 @@ class Head(Plugin, Protocol):
         return self
 
 
-HeadLike: TypeAlias = Head | type[Head] | str
+type HeadLike = Head | type[Head] | str
 """A head, or its name with any settings."""
 
 
@@ -164,8 +165,6 @@ def intercept_for(activation: str, y: Array, weights: Array, offset: Array) -> f
         return float(mean - np.average(offset, weights=weights))
     if activation != "sigmoid":
         return float(link(activation, mean / np.average(np.exp(offset), weights=weights)))
-    from scipy.optimize import brentq
-
     goal = np.clip(mean, 1e-9, 1 - 1e-9)
     reach = 25 + np.abs(offset).max()
     return float(

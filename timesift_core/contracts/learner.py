@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, Protocol, Self, TypeAlias, runtime_checkable
+from typing import Any, Literal, Protocol, Self, runtime_checkable
 
 import attrs
 import numpy as np
@@ -213,7 +213,7 @@ class Foreign(Protocol):
     def fit(self, *args: Any, **kwargs: Any) -> Any: ...
 
 
-LearnerLike: TypeAlias = Learner | type[Learner] | Foreign | str
+type LearnerLike = Learner | type[Learner] | Foreign | str
 """A learner, or its name with any settings."""
-LearnersLike: TypeAlias = LearnerLike | Sequence[LearnerLike] | Mapping[str, LearnerLike]
+type LearnersLike = LearnerLike | Sequence[LearnerLike] | Mapping[str, LearnerLike]
 """One learner, a list of them, or a mapping from label to learner."""

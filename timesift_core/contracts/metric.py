@@ -1,7 +1,7 @@
 """The metric: one number for one cell's predictions."""
 
 from abc import abstractmethod
-from typing import Any, Literal, Protocol, TypeAlias
+from typing import Any, Literal, Protocol
 
 import numpy as np
 import pandas as pd
@@ -93,7 +93,7 @@ class BatchMetric(Metric):
         return float(self.batch(y[None], p[None])[0])
 
 
-MetricLike: TypeAlias = Metric | type[Metric] | str
+type MetricLike = Metric | type[Metric] | str
 """A metric or its name."""
 
 

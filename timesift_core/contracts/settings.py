@@ -3,9 +3,10 @@
 import copy
 import dataclasses
 import inspect
+from annotationlib import Format
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property, lru_cache
-from typing import Any, TypeVar
+from typing import Any
 
 import attrs
 import numpy as np
@@ -20,7 +21,6 @@ from timesift_core.data.errors import (
     suggest,
 )
 
-_Plugin = TypeVar("_Plugin")
 _PLAIN = (
     *(int, float, str, bytes, tuple, list, dict, type(None)),
     *(np.ndarray, np.generic, pd.Series, pd.DataFrame),
@@ -34,6 +34,11 @@ class _Argument:
     shown: bool
 
 
+def signature_of(function: Callable[..., Any]) -> inspect.Signature:
+    """With its annotations unevaluated, as they may name what only a type checker imports."""
+    return inspect.signature(function, annotation_format=Format.STRING)
+
+
 def _read_arguments(kind: type[Any]) -> dict[str, _Argument]:
     """Those of an attrs class, a dataclass or a plain class alike."""
     fields: dict[str | None, Any] = {}
@@ -42,7 +47,7 @@ def _read_arguments(kind: type[Any]) -> dict[str, _Argument]:
     if dataclasses.is_dataclass(kind):
         fields.update({field.name: field for field in dataclasses.fields(kind)})
     arguments = {}
-    for each in list(inspect.signature(kind.__init__).parameters.values())[1:]:
+    for each in list(signature_of(kind.__init__).parameters.values())[1:]:
         if field := fields.get(each.name):
             arguments[each.name] = _Argument(field.name, field.default, bool(field.repr))
         elif each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD):
@@ -111,7 +116,7 @@ def settings_of(plugin: object) -> dict[str, Any]:
     }
 
 
-def with_traits(plugin: _Plugin, traits: Mapping[str, object]) -> _Plugin:
+def with_traits[Plugin](plugin: Plugin, traits: Mapping[str, object]) -> Plugin:
     """A copy of an instance that declares other traits than its class does."""
     if not traits:
         return plugin
@@ -125,7 +130,7 @@ def with_traits(plugin: _Plugin, traits: Mapping[str, object]) -> _Plugin:
     return changed
 
 
-def copy_with(plugin: _Plugin, **settings: object) -> _Plugin:
+def copy_with[Plugin](plugin: Plugin, **settings: object) -> Plugin:
     """A new plugin of the same class and traits, with some settings replaced."""
     own = settings_of(plugin)
     if lost := _arguments(type(plugin)).keys() - own.keys() - settings.keys():

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
-from typing import Literal, Protocol, TypeAlias
+from typing import Literal, Protocol
 
 import attrs
 
@@ -89,5 +89,5 @@ class Statistic(Plugin, Protocol):
         """One value per bin. What it gives for an empty bin is never read."""
 
 
-StatisticLike: TypeAlias = Statistic | type[Statistic] | str
+type StatisticLike = Statistic | type[Statistic] | str
 """A statistic, or its name with any settings."""

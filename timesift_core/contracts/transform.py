@@ -1,7 +1,7 @@
 """The transform: from one matrix to another, as learnt on the training units."""
 
 from abc import abstractmethod
-from typing import Protocol, TypeAlias
+from typing import Protocol
 
 from timesift_core.contracts.learner import Training
 from timesift_core.contracts.plugin import Storing
@@ -33,5 +33,5 @@ class Transform(Storing, Protocol):
         """Learn from `task.x`. `task.y` holds all responses, with NaN where one is missing."""
 
 
-TransformLike: TypeAlias = Transform | type[Transform] | str
+type TransformLike = Transform | type[Transform] | str
 """A transform, or its name with any settings."""

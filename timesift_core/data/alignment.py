@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Mapping, Sequence
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,7 @@ from timesift_core.data.columns import Column
 from timesift_core.data.errors import TimesiftError, counted, listed
 from timesift_core.data.ids import id_text
 
-PerUnit: TypeAlias = Column | Mapping[Any, Any] | Sequence[Any] | Array
+type PerUnit = Column | Mapping[Any, Any] | Sequence[Any] | Array
 """A value for each unit: by id in a Series or a mapping, or else in the units' order."""
 
 
@@ -42,7 +42,7 @@ def indexed_by_labels(value: Any) -> Any:
     return value
 
 
-def _could_be_names(labels: "pd.Index[Any]") -> bool:
+def _could_be_names(labels: pd.Index[Any]) -> bool:
     return labels.is_unique and labels.dtype.kind != "f"
 
 

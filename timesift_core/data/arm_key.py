@@ -1,11 +1,9 @@
 """The name of an arm: one learner at one grain."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from timesift_core.data.errors import TimesiftError, listed, suggest
-
-_Value = TypeVar("_Value")
 
 
 class ArmKey(str):
@@ -24,7 +22,7 @@ class ArmKey(str):
         return ArmKey, (self.grain, self.learner, str(self))
 
     @classmethod
-    def of(cls, text: str) -> "ArmKey":
+    def of(cls, text: str) -> ArmKey:
         """The key itself, or the one that its text stands for."""
         if isinstance(text, ArmKey):
             return text
@@ -32,7 +30,7 @@ class ArmKey(str):
         return cls(grain, learner or grain, text)
 
     @property
-    def titled(self) -> "ArmKey":
+    def titled(self) -> ArmKey:
         """The same key, reading `"ridge / week"`."""
         text = self.grain if self.learner == self.grain else f"{self.learner} / {self.grain}"
         return ArmKey(self.grain, self.learner, text)
@@ -55,10 +53,10 @@ def find_arm(keys: Iterable[ArmKey], given: str | None) -> ArmKey:
     raise TimesiftError(f"There is no arm {given!r}. {suggest(given, keys)}")
 
 
-class ByArm(dict[ArmKey, _Value]):
+class ByArm[Value](dict[ArmKey, Value]):
     """A dict that answers to both `"week|ridge"` and `"ridge / week"`."""
 
-    def __getitem__(self, given: str) -> _Value:
+    def __getitem__(self, given: str) -> Value:
         if not super().__contains__(given):
             given = find_arm(self, given)
         return super().__getitem__(given)  # type: ignore[index]

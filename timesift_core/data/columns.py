@@ -2,7 +2,7 @@
 
 import fnmatch
 from collections.abc import Hashable, Iterable
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,7 @@ import pandas as pd
 from timesift_core.data.errors import TimesiftError, suggest
 
 if TYPE_CHECKING:
-    Column: TypeAlias = pd.Series[Any]
+    type Column = pd.Series[Any]
 else:
     Column = pd.Series
 

@@ -6,9 +6,10 @@ import zlib
 from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
-_Function = TypeVar("_Function", bound=Callable[..., Any])
+lazy import numba
+lazy from numba.core import event
 
 _FAST_MATH = {"reassoc", "contract", "arcp", "nsz"}
 _KEPT = "Compiling numerical kernels; later runs reuse them."
@@ -19,12 +20,12 @@ _NOT_KEPT = (
 _notices: dict[Callable[..., Any], str] = {}
 
 
-def kernel(function: _Function) -> _Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile with numba, as `ts.kernel` describes."""
     return _compiled(function, allocates=True)
 
 
-def lean_kernel(function: _Function) -> _Function:
+def lean_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """As `kernel`, for a function that neither makes nor returns an array.
 
     It counts no references, so it is quicker to compile and to run. The same goes for the
@@ -46,9 +47,7 @@ def lean_kernel(function: _Function) -> _Function:
     return _compiled(function, allocates=False)
 
 
-def _compiled(function: _Function, allocates: bool) -> _Function:
-    import numba
-
+def _compiled[Function: Callable[..., Any]](function: Function, allocates: bool) -> Function:
     _listen_for_compilation()
     function.__qualname__ += _callees_checksum(function)
     jit = partial(
@@ -86,8 +85,6 @@ def _say_once(notice: str) -> None:
 
 @cache
 def _listen_for_compilation() -> None:
-    from numba.core import event
-
     def on_start(_: object, started: Any) -> None:
         if notice := _notices.get(started.data["dispatcher"].py_func):
             _say_once(notice)

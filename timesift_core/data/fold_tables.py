@@ -41,7 +41,7 @@ def folds_from_table(table: pd.DataFrame) -> Folds:
 def _with_trains(folds: Folds, lists: Column) -> Folds:
     try:
         trained = [set(json.loads(own)) for own in lists]
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         raise TimesiftError("Column 'trains' must hold JSON lists of the map's folds.") from None
     labels = sorted(set(folds.labels) - {0})
     pairs = [([label in own for own in trained], folds.test(label)) for label in labels]
@@ -53,7 +53,7 @@ def _near_pairs(lists: Column, units: list[str]) -> Array:
     position = {unit: at for at, unit in enumerate(units)}
     try:
         pairs = [(at, position[other]) for at, own in enumerate(lists) for other in json.loads(own)]
-    except (ValueError, TypeError, KeyError):
+    except ValueError, TypeError, KeyError:
         raise TimesiftError("Column 'near' must hold JSON lists of the map's own ids.") from None
     return np.array(pairs, int).reshape(-1, 2)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol
 
 import attrs
 import numpy as np
@@ -13,7 +13,7 @@ from timesift_core.data.arrays import Array
 from timesift_core.data.groupings import Grouping, distinct, outermost
 from timesift_core.data.matrix import as_names
 
-Pair: TypeAlias = tuple[Array, Array]
+type Pair = tuple[Array, Array]
 """The positions of the units that train a model, and of those that test it."""
 
 
@@ -24,9 +24,9 @@ def _as_text(labels: Any) -> Array | None:
 class Resplitter(Protocol):
     """Splits some units again, in the way that made their folds."""
 
-    def restricted_to(self, units: Sequence[str]) -> "Resplitter": ...
+    def restricted_to(self, units: Sequence[str]) -> Resplitter: ...
 
-    def split(self, v: int, seed: int) -> Sequence["Folds"] | None:
+    def split(self, v: int, seed: int) -> Sequence[Folds] | None:
         """None leaves it to a deal of whole groups."""
 
 
@@ -154,7 +154,7 @@ class Folds:
                 both[np.intersect1d(codes[train], codes[test])] = True
         return sorted(set(grouping.labels[both[codes]].tolist()))
 
-    def take(self, rows: Array) -> "Folds":
+    def take(self, rows: Array) -> Folds:
         units = tuple(map(self.units.__getitem__, rows.tolist()))
         near = None
         if self.near is not None:
@@ -175,14 +175,14 @@ class Folds:
             groupings=tuple(each.take(rows) for each in self.groupings),
         )
 
-    def within(self, train: Array) -> "Folds":
+    def within(self, train: Array) -> Folds:
         """The map of one training set. If that is one group, other groupings take its place."""
         own = self.take(train)
         if own.group is None or own.trains is not None or (own.group != own.group[0]).any():
             return own
         return attrs.evolve(own, group=own.ways[0].labels if own.ways else None)
 
-    def align(self, units: Sequence[str]) -> "Folds":
+    def align(self, units: Sequence[str]) -> Folds:
         return self.take(match_names(self.units, units, "the fold map", "the response"))
 
     def __repr__(self) -> str:

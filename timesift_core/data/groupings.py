@@ -3,20 +3,22 @@
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import combinations
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import attrs
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+lazy from scipy.sparse import coo_array
+lazy from scipy.sparse.csgraph import connected_components
 
 from timesift_core.data.alignment import PerUnit, as_pandas, per_unit
 from timesift_core.data.arrays import Array
 from timesift_core.data.errors import TimesiftError
 from timesift_core.data.ids import as_ids
 
-Origin: TypeAlias = Literal["declared", "logger", "record", "date", "year"]
-GroupsLike: TypeAlias = PerUnit | pd.DataFrame
+type Origin = Literal["declared", "logger", "record", "date", "year"]
+type GroupsLike = PerUnit | pd.DataFrame
 """A label per unit, or a table indexed by unit with a column for each grouping."""
 
 _FEWEST_JOINED = 5
@@ -50,10 +52,10 @@ class Grouping:
     def count(self) -> int:
         return int(self.codes.max(initial=-1)) + 1
 
-    def take(self, rows: Array) -> "Grouping":
+    def take(self, rows: Array) -> Grouping:
         return attrs.evolve(self, labels=self.labels[rows])
 
-    def holds(self, other: "Grouping") -> bool:
+    def holds(self, other: Grouping) -> bool:
         """Whether each of the other's groups lies within one of these."""
         owner = np.empty(other.count, int)
         owner[other.codes] = self.codes
@@ -75,9 +77,6 @@ def combined(*codes: Array) -> Array:
 
 def linked(one: Array, other: Array) -> Array:
     """A code per unit, shared by all that a chain of common codes of either kind connects."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
     first = one.max() + 1
     size = first + other.max() + 1
     graph = coo_array((np.ones(len(one), bool), (one, first + other)), shape=(size, size))

@@ -4,15 +4,12 @@ import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
-from typing import TypeVar
-
-_Result = TypeVar("_Result")
 
 _MOST_THREADS = min(8, os.cpu_count() or 1)
 _ROWS_PER_THREAD = 250_000
 
 
-def in_parts(work: Callable[[slice], _Result], items: int, rows: int) -> list[_Result]:
+def in_parts[Result](work: Callable[[slice], Result], items: int, rows: int) -> list[Result]:
     """The results of `work` on consecutive slices of the items, which hold `rows` in all."""
     parts = min(_MOST_THREADS, items, rows // _ROWS_PER_THREAD)
     if parts < 2:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import zip_longest
-from typing import Any, TypeAlias
+from typing import Any
 
 import attrs
 import numpy as np
@@ -21,7 +21,7 @@ from timesift_core.data.errors import TimesiftError
 from timesift_core.data.ids import id_text
 from timesift_core.data.roles import Roles, only, take_roles
 
-Names: TypeAlias = Iterable[object]
+type Names = Iterable[object]
 
 
 def as_names(names: Sequence[Any]) -> tuple[str, ...]:
@@ -85,7 +85,7 @@ class TimesiftMatrix:
         bins: Names | None = None,
         channels: Names | None = None,
         grain: str = "features",
-    ) -> "TimesiftMatrix":
+    ) -> TimesiftMatrix:
         """A matrix of values that were binned elsewhere.
 
         Args:
@@ -138,7 +138,7 @@ class TimesiftMatrix:
         means = self.values.sum(axis=1) / max(len(self.bins), 1)
         return np.asarray(means if self.static is None else np.hstack([means, self.static]))
 
-    def take(self, rows: Array) -> "TimesiftMatrix":
+    def take(self, rows: Array) -> TimesiftMatrix:
         """A copy that holds the units at the given positions."""
         return attrs.evolve(
             self,
@@ -148,12 +148,12 @@ class TimesiftMatrix:
             **self._sliced(rows, "bin_n", "static", "sources", "twins", "dates"),
         )
 
-    def showing(self, roles: Sequence[str]) -> "TimesiftMatrix":
+    def showing(self, roles: Sequence[str]) -> TimesiftMatrix:
         """The matrix with no roles but these."""
         shown = only(self.roles, roles)
         return self if len(shown) == len(self.roles) else attrs.evolve(self, roles=shown)
 
-    def take_bins(self, columns: Array) -> "TimesiftMatrix":
+    def take_bins(self, columns: Array) -> TimesiftMatrix:
         """A copy that holds the bins at the given positions."""
         return attrs.evolve(
             self,
@@ -177,7 +177,7 @@ class TimesiftMatrix:
         )
 
 
-MatrixLike: TypeAlias = TimesiftMatrix | Mapping[str, TimesiftMatrix] | Sequence[TimesiftMatrix]
+type MatrixLike = TimesiftMatrix | Mapping[str, TimesiftMatrix] | Sequence[TimesiftMatrix]
 """One matrix, or several: by name, or in a list, where each goes by its `grain`."""
 
 

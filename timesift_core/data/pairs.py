@@ -1,7 +1,7 @@
 """Fold maps from pairs of training and test units."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,7 +10,7 @@ from timesift_core.data.arrays import Array
 from timesift_core.data.errors import TimesiftError
 from timesift_core.data.folds import Folds, Pair
 
-Pairs: TypeAlias = Iterable[tuple[ArrayLike, ArrayLike]]
+type Pairs = Iterable[tuple[ArrayLike, ArrayLike]]
 """(training, test) units of each split: their positions, or a mask over all units."""
 
 

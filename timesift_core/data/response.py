@@ -1,7 +1,6 @@
 """What is to be predicted."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeAlias
 
 import attrs
 import numpy as np
@@ -39,7 +38,7 @@ class Response:
     roles: Roles = attrs.Factory(dict)
     classes: bool = False
 
-    def take(self, rows: Array) -> "Response":
+    def take(self, rows: Array) -> Response:
         """A copy that holds the units at the given positions."""
         units = tuple(map(self.units.__getitem__, rows.tolist()))
         roles = take_roles(self.roles, rows)
@@ -50,7 +49,7 @@ class Response:
         return pd.DataFrame(values, pd.Index(self.units, name="unit"), list(self.variables))
 
 
-ResponseLike: TypeAlias = pd.DataFrame | ForeignTable | Column | Response | ArrayLike
+type ResponseLike = pd.DataFrame | ForeignTable | Column | Response | ArrayLike
 """A table or a labelled xarray, indexed by unit; or a bare array in the units' order."""
 
 

@@ -1,7 +1,6 @@
 """Columns that travel with the units but are no predictors: offsets, weights, places and more."""
 
 from collections.abc import Mapping, Sequence
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -22,8 +21,8 @@ NULL = "null"
 OPTIONAL = (OFFSET, WEIGHTS)
 """A plugin that asks for these gets them only where the user gave them."""
 
-Roles: TypeAlias = dict[str, Array]
-RolesLike: TypeAlias = Mapping[str, PerUnit | pd.DataFrame | None] | pd.DataFrame
+type Roles = dict[str, Array]
+type RolesLike = Mapping[str, PerUnit | pd.DataFrame | None] | pd.DataFrame
 """Each role's values by unit, or a table indexed by unit with a column for each role."""
 
 

@@ -21,7 +21,7 @@ class Confusion:
     tn: Array
 
     @classmethod
-    def at(cls, y: Array, p: Array, cut: Array | float) -> "Confusion":
+    def at(cls, y: Array, p: Array, cut: Array | float) -> Confusion:
         """The counts along the last axis, with one cut per row."""
         called = p >= np.asarray(cut)[..., None]
         present = y == 1

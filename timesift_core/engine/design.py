@@ -130,7 +130,7 @@ class Design:
         """A row per response and fold, from [variable, split] arrays."""
         return self.view_with("cell", self.mask).table(**columns)
 
-    def require_scorable(self, metric: Metric | None = None, which: str = "No") -> "Design":
+    def require_scorable(self, metric: Metric | None = None, which: str = "No") -> Design:
         """The design itself, unless none of the metric's cells, or the head's, can be scored."""
         if not (self.view(metric).mask if metric else self.mask).any():
             raise TimesiftError(

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import attrs
 import numpy as np
+lazy from threadpoolctl import ThreadpoolController
 
 from timesift_core.contracts.head import Head
 from timesift_core.contracts.learner import Learner, TrainControl, Training
@@ -138,6 +139,4 @@ def one_thread() -> AbstractContextManager[Any]:
 @lru_cache(maxsize=1)
 def _thread_pools(modules_loaded: int) -> Any:
     """Scanning for BLAS and OpenMP libraries is slow, so it is redone only after new imports."""
-    from threadpoolctl import ThreadpoolController
-
     return ThreadpoolController()

@@ -38,7 +38,7 @@ class Part:
         return [self.columns, state, self.constant, self.shift]
 
     @classmethod
-    def load(cls, learner: Learner, stored: list[Any]) -> "Part":
+    def load(cls, learner: Learner, stored: list[Any]) -> Part:
         columns, state, constant, shift = stored
         return cls(columns, None if state is None else learner.load(state), constant, shift)
 

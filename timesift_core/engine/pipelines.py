@@ -35,7 +35,7 @@ class Step:
     fitted: FittedTransform
 
     @classmethod
-    def fit(cls, transform: Transform, task: Training) -> "Step":
+    def fit(cls, transform: Transform, task: Training) -> Step:
         units = len(task.y)
         own = attrs.evolve(
             task,

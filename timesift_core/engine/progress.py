@@ -4,6 +4,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+lazy from rich import progress
+lazy from rich.console import Console
+
 
 class Progress:
     """Its total grows when a later stage adds fits. It shows in terminals and notebooks only."""
@@ -26,13 +29,9 @@ class Progress:
 
 
 def _new_bar() -> Any:
-    from rich.console import Console
-
     console = Console(stderr=True)
     if not (console.is_terminal or console.is_jupyter):
         return None
-    from rich import progress
-
     bar = progress.Progress(
         "fitting",
         progress.BarColumn(),

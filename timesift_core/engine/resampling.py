@@ -170,7 +170,7 @@ class SchemeResplitter:
     targets: Targets
     ordered: bool
 
-    def restricted_to(self, units: Sequence[str]) -> "SchemeResplitter":
+    def restricted_to(self, units: Sequence[str]) -> SchemeResplitter:
         wanted = set(units)
         rows = np.flatnonzero([unit in wanted for unit in self.targets.y.units])
         return attrs.evolve(self, targets=self.targets.take(rows))

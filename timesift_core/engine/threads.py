@@ -5,17 +5,14 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from contextvars import copy_context
-from typing import TypeVar
-
-_Result = TypeVar("_Result")
 
 _REPORT_SECONDS = 0.02
 """Waking the caller for every job would take the GIL from the threads that work."""
 
 
-def on_threads(
-    run: Callable[[int], _Result],
-    done: Callable[[int, _Result], None],
+def on_threads[Result](
+    run: Callable[[int], Result],
+    done: Callable[[int, Result], None],
     jobs: Sequence[int],
     threads: int,
 ) -> None:
@@ -29,7 +26,7 @@ def on_threads(
             done(job, run(job))
         return
     waiting = deque(jobs)
-    finished: deque[tuple[int, _Result] | BaseException] = deque()
+    finished: deque[tuple[int, Result] | BaseException] = deque()
 
     def work(pop: Callable[[], int]) -> None:
         try:
@@ -60,7 +57,7 @@ def on_threads(
         waiting.clear()
 
 
-def _taken(pop: Callable[[], _Result]) -> Iterator[_Result]:
+def _taken[Result](pop: Callable[[], Result]) -> Iterator[Result]:
     with suppress(IndexError):
         while True:
             yield pop()

@@ -32,7 +32,7 @@ def _watcher() -> IO[bytes]:
     return process.stdin
 
 
-def _dismiss(process: "subprocess.Popen[bytes]") -> None:
+def _dismiss(process: subprocess.Popen[bytes]) -> None:
     process.kill()
     process.communicate()
 

@@ -5,10 +5,14 @@ import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import BrokenExecutor
 
+lazy import joblib
+lazy from joblib.parallel import get_active_backend
+
 from timesift_core.data.errors import FitError
 from timesift_core.engine.jobs import Outcome, Work, one_thread, run_job
 from timesift_core.engine.threads import on_threads
 from timesift_core.engine.watchdog import named_on_death
+lazy from timesift_core.engine.cluster import Cluster
 
 Done = Callable[[int, Outcome], None]
 
@@ -21,13 +25,9 @@ class Workers:
     """Runs one procedure's jobs: on this machine, or on the Dask cluster that joblib points to."""
 
     def __init__(self, n_jobs: int | None) -> None:
-        from joblib.parallel import get_active_backend
-
         self._n_jobs = n_jobs
         self._cluster = None
         if n_jobs != 1 and (client := getattr(get_active_backend()[0], "client", None)):
-            from timesift_core.engine.cluster import Cluster
-
             self._cluster = Cluster(client)
 
     def execute(self, work: Sequence[Work], done: Done) -> None:
@@ -46,8 +46,6 @@ class _Batch:
     """Jobs for this machine. Lists of their positions run from the heaviest to the lightest."""
 
     def __init__(self, work: Sequence[Work], done: Done, n_jobs: int | None) -> None:
-        import joblib
-
         self._work = work
         self._report = done
         self._finished: set[int] = set()
@@ -101,8 +99,6 @@ class _Batch:
             left -= self._work[at].cost
 
     def _in_processes(self, positions: list[int]) -> None:
-        import joblib
-
         if not positions:
             return
         try:

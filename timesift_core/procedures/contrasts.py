@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy from scipy.stats import wilcoxon
 
 from timesift_core.contracts.metric import Metric, merit
 from timesift_core.contracts.settings import same_value
@@ -91,8 +92,6 @@ def contrast_row(first: Ladder, a: str, second: Ladder, b: str, kind: str) -> di
 
 def signed_rank(differences: Array) -> tuple[float, str]:
     """Wilcoxon's two-sided p: exact under 50 differences with no zero or tie, else normal."""
-    from scipy.stats import wilcoxon
-
     if not differences.any():
         return 1.0, "normal"
     if differences.all() and len(np.unique(np.abs(differences))) == len(differences) < 50:

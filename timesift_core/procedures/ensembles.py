@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import TypeAlias
 
 import attrs
 import numpy as np
@@ -62,7 +61,7 @@ class ensemble:
         return {"learners": arm.grain, "representations": arm.learner}.get(self.scope)
 
 
-EnsembleLike: TypeAlias = ensemble | CombinerLike | bool | None
+type EnsembleLike = ensemble | CombinerLike | bool | None
 """The settings, a combiner or its name, True for the default one, or False for no ensemble."""
 
 

@@ -1,7 +1,7 @@
 """Selection itself: each outer fold is predicted by the candidate that its own search chose."""
 
 from collections.abc import Iterable, Sequence
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import attrs
 import pandas as pd
@@ -19,7 +19,7 @@ from timesift_core.procedures.estimates import estimate_table
 from timesift_core.procedures.search import Choice, Search, run_searches
 
 SELECTED = ArmKey("selected", "selected")
-InnerLike: TypeAlias = int | Literal["shared"]
+type InnerLike = int | Literal["shared"]
 """A number of inner folds to deal, or "shared" for five blocks of the outer ones."""
 _BLOCKS = 5
 

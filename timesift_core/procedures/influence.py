@@ -32,10 +32,10 @@ class Influence:
     grouped: bool
     member: Array | None = None
     present: Array | None = None
-    further: tuple["Influence", ...] = ()
+    further: tuple[Influence, ...] = ()
 
     @property
-    def ways(self) -> tuple["Influence", ...]:
+    def ways(self) -> tuple[Influence, ...]:
         return self, *self.further
 
     def of_means(self, scored: Array) -> Array:
@@ -63,17 +63,17 @@ class Influence:
         squares = sum((way.of_means(scored).sum(axis=0) ** 2).sum() for way in self.ways)
         return float(np.sqrt(squares * self.repeats) / count)
 
-    def of_variables(self, rows: slice) -> "Influence":
+    def of_variables(self, rows: slice) -> Influence:
         further = tuple(way.of_variables(rows) for way in self.further)
         present = None if self.present is None else self.present[rows]
         return attrs.evolve(self, values=self.values[rows], present=present, further=further)
 
-    def scaled(self, by: Array) -> "Influence":
+    def scaled(self, by: Array) -> Influence:
         """With each variable's shifts multiplied by a number."""
         further = tuple(way.scaled(by) for way in self.further)
         return attrs.evolve(self, values=self.values * by[:, None], further=further)
 
-    def __sub__(self, other: "Influence") -> "Influence":
+    def __sub__(self, other: Influence) -> Influence:
         further = tuple(ours - theirs for ours, theirs in zip(self.further, other.further))
         return attrs.evolve(self, values=self.values - other.values, further=further)
 

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import attrs
 import numpy as np
+lazy from scipy.special import stdtr, stdtrit
 
 from timesift_core.data.arrays import Array, finite_mean, ratio
 from timesift_core.engine.design import level
@@ -39,8 +40,6 @@ class Interval:
     def limits(
         self, bounds: tuple[float, float] = (-np.inf, np.inf), alpha: float = 0.05
     ) -> dict[str, float]:
-        from scipy.special import stdtrit
-
         t = stdtrit(self.df, 1 - alpha / 2)
         size = abs(self.center)
         near = size - t * self.se
@@ -55,8 +54,6 @@ class Interval:
 
     @property
     def p_value(self) -> float:
-        from scipy.special import stdtr
-
         if self.se == 0:
             return float(self.center == 0)
         return float(2 * stdtr(self.df, -abs(self.center) / (self.tested_se or self.se)))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import Protocol, TypeAlias
+from typing import Protocol
 
 import attrs
 import numpy as np
@@ -58,7 +58,7 @@ class Ladder(Printed):
         metric: Metric,
         held_out: Mapping[ArmKey, Array],
         arms: Sequence[Arm] = (),
-    ) -> "Ladder":
+    ) -> Ladder:
         """Score each arm's held-out predictions."""
         scores = {name: design.score(values, metric) for name, values in held_out.items()}
         return cls(design, metric, held_out, scores, {arm.name: arm for arm in arms})
@@ -170,7 +170,7 @@ class HasLadder(Protocol):
     def ladder(self) -> Ladder: ...
 
 
-LadderLike: TypeAlias = Ladder | HasLadder
+type LadderLike = Ladder | HasLadder
 """A ladder, or a result that holds one: a run or a selection."""
 
 

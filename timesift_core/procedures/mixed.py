@@ -5,6 +5,8 @@ from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
+lazy from scipy.optimize import brentq, minimize
+lazy from scipy.special import ndtr
 
 from timesift_core.data.arrays import Array
 from timesift_core.data.errors import TimesiftError
@@ -89,8 +91,6 @@ def mixed_contrasts(scores: Array, simultaneous: bool) -> list[dict[str, float]]
 
 def _fitted(model: _Reml) -> tuple[list[Interval], Array]:
     """Each contrast on its own, and their correlations."""
-    from scipy.optimize import minimize
-
     options: Any = {"xatol": 1e-5, "fatol": 1e-10}
     theta = minimize(model.profiled, np.ones(2), method="Nelder-Mead", options=options).x
     _, squares, corner = model.solve(theta)
@@ -118,8 +118,6 @@ class _Dunnett:
         self.loading = np.clip(mean / np.sqrt(max(mean.mean(), 1e-12)), 0, 0.999)
 
     def tail(self, t: float, df: float) -> float:
-        from scipy.special import ndtr
-
         z = np.linspace(-7, 7, 57)[:, None, None]
         log_s = np.linspace(-12 if df < 10 else -7, 6, 49) / np.sqrt(2 * df)
         density = np.exp(df * (log_s - np.expm1(2 * log_s) / 2) - z[..., 0] ** 2 / 2)
@@ -129,8 +127,6 @@ class _Dunnett:
         return float((density * (1 - inside.prod(axis=2))).sum() / density.sum())
 
     def critical(self, df: float) -> float:
-        from scipy.optimize import brentq
-
         standard = Interval(center=0, se=1, df=df, n_variable=0)
         low = standard.limits(alpha=0.1)["upper"]
         high = standard.limits(alpha=0.05 / (2 * len(self.loading)))["upper"]

@@ -28,7 +28,7 @@ class MixtureLoss:
     groupings: list[Array]
 
     @classmethod
-    def of(cls, ladder: Ladder, tested: Array, layers: Array) -> "MixtureLoss":
+    def of(cls, ladder: Ladder, tested: Array, layers: Array) -> MixtureLoss:
         y = ladder.design.y
         head = ladder.design.head
         units = np.nonzero(tested)[1]
@@ -50,7 +50,7 @@ class MixtureLoss:
         ways = [way.codes for way in ladder.design.maps[0].ways]
         return cls(head, stretches, ways or [np.arange(len(y.units))])
 
-    def evened(self) -> "MixtureLoss":
+    def evened(self) -> MixtureLoss:
         """So that a response in grams does not outweigh one in kilograms."""
         if self.head.loss != "squared_error":
             return self

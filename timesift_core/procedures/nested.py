@@ -51,7 +51,7 @@ class Terms:
     shifts: Array
     fold: Array
 
-    def __sub__(self, other: "Terms") -> "Terms":
+    def __sub__(self, other: Terms) -> Terms:
         return Terms(self.scores - other.scores, self.shifts - other.shifts, self.fold)
 
 
@@ -73,7 +73,7 @@ class Nesting:
     seed: int
 
     @classmethod
-    def of(cls, design: Design, metric: Metric, repeats: int, seed: int) -> "Nesting":
+    def of(cls, design: Design, metric: Metric, repeats: int, seed: int) -> Nesting:
         check_number("repeats", repeats, 1, whole=True)
         first = design.maps[0]
         if not first.is_partition or first.resplitter or design.scope_of(metric) != "cell":

@@ -38,7 +38,7 @@ class Search:
         seed: int,
         place: str,
         repeat: int = 0,
-    ) -> "Search":
+    ) -> Search:
         check_number("n_inner", n_inner, 2, whole=True)
         folds = design.maps[repeat]
         maps = inner_maps(design.y.take(train), folds.within(train), n_inner, seed)
@@ -53,7 +53,7 @@ class Search:
         maps: Sequence[Folds],
         place: str,
         repeat: int = 0,
-    ) -> "Search":
+    ) -> Search:
         """The search on given `maps` of the training units."""
         folds = design.maps[repeat]
         inner = Design(design.y.take(train), tuple(maps), design.head)

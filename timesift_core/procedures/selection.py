@@ -220,7 +220,7 @@ class _NestedPlan:
     final: Search
 
     @classmethod
-    def of(cls, nesting: Nesting, metric: Metric, n_inner: int) -> "_NestedPlan":
+    def of(cls, nesting: Nesting, metric: Metric, n_inner: int) -> _NestedPlan:
         design = nesting.design
         omitting = [
             Search.plan(design, metric, each.train, n_inner, each.seed, each.place)

@@ -5,6 +5,7 @@ from typing import Any
 
 import attrs
 import numpy as np
+lazy from scipy.special import stdtrit
 
 from timesift_core.contracts.combiner import Blend, Combiner
 from timesift_core.data.arm_key import ArmKey, ByArm, by_arm
@@ -64,8 +65,6 @@ class Stack:
         self, predictions: Mapping[ArmKey, Array], bounds: tuple[float, float]
     ) -> dict[str, Array]:
         """The members' weighted sd, its ratio to their mean, and 95% limits for that mean."""
-        from scipy.special import stdtrit
-
         layers = self._contributions(predictions)
         shares = self._blend.weights
         mean = layers @ shares

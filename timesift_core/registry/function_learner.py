@@ -7,7 +7,7 @@ from typing import Any, Literal, Self, TypedDict, Unpack
 import attrs
 
 from timesift_core.contracts.learner import BaseLearner, Training
-from timesift_core.contracts.settings import copy_with
+from timesift_core.contracts.settings import copy_with, signature_of
 from timesift_core.data.errors import PluginError, suggest
 from timesift_core.data.matrix import TimesiftMatrix
 from timesift_core.registry.kinds import LEARNER
@@ -98,7 +98,7 @@ class FunctionLearner(BaseLearner):
 
 def _declared(name: str, fit: FitFunction, params: Mapping[str, object]) -> tuple[str, ...]:
     """The parameters of `fit` that the engine supplies. All others must have a value."""
-    parameters = list(inspect.signature(fit).parameters.values())
+    parameters = list(signature_of(fit).parameters.values())
     kinds = {each.kind for each in parameters}
     if len(parameters) < 2 and inspect.Parameter.VAR_POSITIONAL not in kinds:
         raise PluginError(f"The fit of learner {name!r} must take x and y first.")

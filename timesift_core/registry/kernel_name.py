@@ -1,16 +1,14 @@
 """`ts.kernel`, which is both the decorator that compiles and the name of a plugin."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar, overload
+from typing import Any, overload
 
 from timesift_core.data import compiling
 from timesift_core.registry.lookup import attribute
 
-_Function = TypeVar("_Function", bound=Callable[..., Any])
-
 
 @overload
-def kernel(function: _Function, /) -> _Function: ...
+def kernel[Function: Callable[..., Any]](function: Function, /) -> Function: ...
 @overload
 def kernel(**settings: object) -> Any: ...
 def kernel(function: Callable[..., Any] | None = None, /, **settings: object) -> Any:
@@ -18,7 +16,7 @@ def kernel(function: Callable[..., Any] | None = None, /, **settings: object) ->
 
     The function is cached on disk, free of the GIL, and announced on first use. Sums may be
     reordered so that they vectorise, but NaN and infinity keep their meaning. Put kernels in a
-    module that is imported on first use, as importing numba is slow.
+    module of their own and `lazy import` it, as importing numba is slow.
 
     Args:
         settings: The learner's; `help(ts.kernel())` explains them.

@@ -16,7 +16,7 @@ from timesift_core.contracts.head import CANONICAL, Head
 from timesift_core.contracts.learner import Foreign
 from timesift_core.contracts.metric import Metric
 from timesift_core.contracts.plugin import Plugin
-from timesift_core.contracts.settings import with_traits
+from timesift_core.contracts.settings import signature_of, with_traits
 from timesift_core.contracts.statistic import Statistic
 from timesift_core.data.errors import PluginError, check_choice, listed, suggest, warn
 from timesift_core.data.matrix import TimesiftMatrix
@@ -84,7 +84,7 @@ def _is_function(kind: Kind, plugin: object) -> bool:
 
 
 def _needs_arguments(function: Callable[..., Any]) -> bool:
-    parameters = inspect.signature(function).parameters.values()
+    parameters = signature_of(function).parameters.values()
     return any(
         each.default is each.empty and each.kind < each.VAR_POSITIONAL for each in parameters
     )

@@ -57,7 +57,7 @@ def parse_plugin(text: str) -> tuple[str, dict[str, object]]:
 def _literal(text: str) -> object:
     try:
         return ast.literal_eval(text)
-    except (ValueError, SyntaxError):
+    except ValueError, SyntaxError:
         return _CONSTANTS.get(text.lower(), text)
 
 

@@ -8,7 +8,7 @@ from functools import cache, lru_cache
 from typing import Any
 
 from timesift_core.contracts.metric import BatchMetric
-from timesift_core.contracts.settings import settings_of
+from timesift_core.contracts.settings import settings_of, signature_of
 from timesift_core.data.errors import PluginError
 from timesift_core.registry.kinds import HEAD, METRIC, Kind
 
@@ -96,7 +96,7 @@ def _check_methods(kind: Kind, plugin: Any, title: str) -> None:
         if getattr(method, "__func__", None) is getattr(kind.protocol, name):
             continue
         try:
-            inspect.signature(method).bind(*parameters, **_role_keywords(kind, name, plugin))
+            signature_of(method).bind(*parameters, **_role_keywords(kind, name, plugin))
         except TypeError:
             taken = ["self", *parameters, *_role_keywords(kind, name, plugin)]
             wanted = f"{name}({', '.join(taken)})"
@@ -123,7 +123,7 @@ def _in_words(expected: object) -> str:
 @cache
 def _methods(protocol: type) -> dict[str, list[str]]:
     return {
-        name: list(inspect.signature(method).parameters)[1:]
+        name: list(signature_of(method).parameters)[1:]
         for name, method in vars(protocol).items()
         if inspect.isfunction(method) and not name.startswith("_")
     }

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+lazy import joblib
 
 from timesift_core.contracts.learner import Learner, Training
 from timesift_core.contracts.plugin import Storing
@@ -76,8 +77,6 @@ def check_storage(plugin: Fitting, sample: Sample) -> None:
 
 
 def _fitted_elsewhere(trial: Trial) -> Any:
-    import joblib
-
     return joblib.Parallel(2, backend="loky")([joblib.delayed(trial.plugin.fit)(trial.task)])[0]
 
 

@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from functools import wraps
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
+
+lazy import pytest
 
 from timesift_core.contracts.sample import Sample
 from timesift_core.contracts.settings import label_of
@@ -26,7 +28,6 @@ from timesift_core.testing import (
 )
 from timesift_core.testing.failures import Check, ConformanceError, SampleCheck, blamed
 
-_Test = TypeVar("_Test", bound=Callable[..., object])
 _OWN_CHECKS: dict[Kind, Callable[[Any, Sample], Iterable[SampleCheck]]] = {
     kinds.LEARNER: learner_checks.checks,
     kinds.METRIC: metric_checks.checks,
@@ -199,9 +200,9 @@ def _broken(label: str, fault: str) -> Case:
     return Case(label, None, check_contract)
 
 
-def parametrize_with_checks(
+def parametrize_with_checks[Test: Callable[..., object]](
     plugins: str | Iterable[object], samples: Mapping[str, Sample] | None = None
-) -> Callable[[_Test], _Test]:
+) -> Callable[[Test], Test]:
     """Make a test of each check, for a list of plugins or a pack's name.
 
     Args:
@@ -215,8 +216,6 @@ def parametrize_with_checks(
         >>> parametrize_with_checks([ts.brier]).args[1][0].id.endswith("check_direction")
         True
     """
-    import pytest
-
     cases = [
         pytest.param(
             case.plugin,

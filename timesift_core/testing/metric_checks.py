@@ -30,14 +30,14 @@ class _Cells:
     p: Array
     roles: Roles
 
-    def __getitem__(self, index: slice | tuple[slice, Array]) -> "_Cells":
+    def __getitem__(self, index: slice | tuple[slice, Array]) -> _Cells:
         roles = {name: values[index] for name, values in self.roles.items()}
         return _Cells(self.y[index], self.p[index], roles)
 
     def scores(self, metric: Metric, **more: Array) -> Array:
         return score_cells(metric, self.y, self.p, {**self.roles, **more})
 
-    def useless(self) -> "_Cells":
+    def useless(self) -> _Cells:
         return attrs.evolve(self, p=np.random.default_rng(1).permutation(self.p, axis=1))
 
 

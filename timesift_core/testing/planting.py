@@ -30,11 +30,11 @@ class Data:
     good: Array | None
     roles: Roles
 
-    def take(self, rows: Array) -> "Data":
+    def take(self, rows: Array) -> Data:
         good = None if self.good is None else self.good[rows]
         return Data(self.head, self.x.take(rows), self.y[rows], good, take_roles(self.roles, rows))
 
-    def halves(self) -> tuple["Data", "Data"]:
+    def halves(self) -> tuple[Data, Data]:
         """Two units in three to train on, and the others to predict."""
         new = np.arange(len(self.y)) % 3 == 2
         return self.take(np.flatnonzero(~new)), self.take(np.flatnonzero(new))

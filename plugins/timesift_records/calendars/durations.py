@@ -2,7 +2,7 @@
 
 import datetime
 import re
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,7 @@ import pandas as pd
 from timesift_core.data import TimesiftError, counted
 from timesift_records.files.zones import DAY
 
-DurationLike: TypeAlias = str | datetime.timedelta | np.timedelta64
+type DurationLike = str | datetime.timedelta | np.timedelta64
 """A timedelta, or text such as "10 days". In a grain, a month is 30 days and a year 365."""
 
 _DAYS_IN = {"minute": 1 / 1440, "hour": 1 / 24, "day": 1, "week": 7, "month": 30, "year": 365}

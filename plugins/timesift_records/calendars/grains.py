@@ -4,7 +4,6 @@ import contextlib
 import datetime
 import re
 from collections.abc import Callable
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -23,9 +22,9 @@ from timesift_records.files.zones import (
     to_clock,
 )
 
-Calendar: TypeAlias = Callable[[Array], Array | pd.DatetimeIndex | Column]
+type Calendar = Callable[[Array], Array | pd.DatetimeIndex | Column]
 """Gives each local time the start of its bin."""
-GrainLike: TypeAlias = str | Calendar
+type GrainLike = str | Calendar
 """A grain's name, a length such as "10 days", or a calendar of one's own."""
 
 GRAINS = ("native", "halfday", "day", "week", "month", "season", "year")

@@ -18,10 +18,10 @@ class Rows:
     at: Array | None = None
 
     @classmethod
-    def per_unit(cls, units: tuple[str, ...]) -> "Rows":
+    def per_unit(cls, units: tuple[str, ...]) -> Rows:
         return cls(units, np.arange(len(units)))
 
-    def take(self, rows: Array) -> "Rows":
+    def take(self, rows: Array) -> Rows:
         at = None if self.at is None else self.at[rows]
         return Rows(tuple(self.names[row] for row in rows), self.unit[rows], at)
 

@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from typing import TypeAlias, TypeVar
 
 import attrs
 import numpy as np
@@ -44,10 +43,9 @@ AUTO = "auto"
 USUAL = "usual"
 USUAL_GRAINS = {"day": 1, "week": 7, "month": 30, "season": 91}
 """A run's default grains with their days. Those that are finer than the record are left out."""
-RecurringLike: TypeAlias = bool | Sequence[str] | None
+type RecurringLike = bool | Sequence[str] | None
 """True for the whole year, or its part between two days such as ("11-01", "04-30")."""
 
-_Kind = TypeVar("_Kind", bound="Representation")
 _BY_STATE = attrs.cmp_using(eq=same_statistics)
 
 
@@ -165,7 +163,7 @@ class Lookback:
 
     dated = True
 
-    def at_finest(self, record: Record) -> "Lookback":
+    def at_finest(self, record: Record) -> Lookback:
         """The same stretch, in the finest bins that suit the record."""
         whole_days = any(stat.finest == "day" for stat in self.stats)
         if self.months and np.nanmax(record.intervals) > 27:
@@ -222,7 +220,7 @@ class Multigrain:
 
 
 Representation = Grain | Lookback | Multigrain
-SiftLike: TypeAlias = GrainLike | Representation | Sequence["SiftLike"]
+type SiftLike = GrainLike | Representation | Sequence[SiftLike]
 """What a run compares: a grain, a representation, or a list of either."""
 
 
@@ -258,6 +256,6 @@ def _joined_names(stats: Sequence[Statistic]) -> str:
     return "+".join(statistic_names(stats))
 
 
-def _distinct(representations: Sequence[_Kind]) -> list[_Kind]:
+def _distinct[Kind: Representation](representations: Sequence[Kind]) -> list[Kind]:
     """Compared, not hashed: a custom calendar may be unhashable."""
     return [each for at, each in enumerate(representations) if each not in representations[:at]]

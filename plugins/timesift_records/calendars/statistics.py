@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TypeAlias
 
 import numpy as np
 
@@ -11,11 +10,11 @@ from timesift_core.contracts import Statistic, StatisticLike, label_of, same_sta
 from timesift_core.data import TimesiftError, TimesiftMatrix, as_list
 from timesift_core.registry import as_statistic
 
-StatsLike: TypeAlias = StatisticLike | Sequence[StatisticLike]
+type StatsLike = StatisticLike | Sequence[StatisticLike]
 """A statistic or its name, or a list of them."""
-SensorStatsLike: TypeAlias = StatsLike | Mapping[str, StatsLike]
+type SensorStatsLike = StatsLike | Mapping[str, StatsLike]
 """Those for all sensors, or each sensor's own. The rest get those under "*", or else the mean."""
-Shares: TypeAlias = tuple[tuple[str, tuple[int, ...]], ...]
+type Shares = tuple[tuple[str, tuple[int, ...]], ...]
 """Each named sensor, with the positions of its statistics."""
 REST = "*"
 

@@ -15,6 +15,7 @@ from timesift_records.cleaning.problems import Problem
 from timesift_records.cleaning.record import Piece, Record
 from timesift_records.cleaning.series import Series
 from timesift_records.files.zones import DAY, instant_labels
+lazy from timesift_records.cleaning.filling_kernel import track_offsets
 
 _MEMORY = 30 * DAY
 _MOST_CELLS = 100_000_000
@@ -36,7 +37,7 @@ class Needs:
     closes: Array
     horizons: Array
 
-    def of(self, unit: int) -> "Needs":
+    def of(self, unit: int) -> Needs:
         own = self.units == unit
         return Needs(self.units[own], self.opens[own], self.closes[own], self.horizons[own])
 
@@ -145,8 +146,6 @@ class _Filler:
 
 
 def _estimates(record: Record, sensor: int, needs: Needs) -> _Estimates:
-    from timesift_records.cleaning.filling_kernel import track_offsets
-
     sources = [record, record.donors] if record.donors else [record]
     opens, closes = needs.reach
     first = max(min(each.span.first for each in sources), min(record.span.first, opens))

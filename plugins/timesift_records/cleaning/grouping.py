@@ -7,6 +7,7 @@ import numpy as np
 
 from timesift_core.data import Array, Column, factorise_ids, in_parts
 from timesift_records.reading.scratch import read_only
+lazy from timesift_records.cleaning import series_kernels
 
 
 @attrs.frozen(eq=False)
@@ -27,8 +28,6 @@ class Grouping:
     def grouped(self, array: Array) -> Array:
         if (codes := self.codes) is None:
             return read_only(array)
-        from timesift_records.cleaning import series_kernels
-
         bits = read_only(array).view(np.int64)  # so that one kernel serves times and values
         grouped = np.empty_like(bits)  # numpy asks for huge pages, which fill twice as fast
 

@@ -56,7 +56,7 @@ class _Days(NamedTuple):
     sd: Array
 
     @classmethod
-    def of(cls, series: Series, unit: np.integer, edges: Array) -> "_Days":
+    def of(cls, series: Series, unit: np.integer, edges: Array) -> _Days:
         time, value = series.time[series.span(unit)], series.value[series.span(unit)]
         cuts = np.searchsorted(time, edges)
         days = Stretches(cuts[:-1], cuts[1:])

@@ -3,7 +3,7 @@
 import datetime
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import attrs
 import numpy as np
@@ -19,8 +19,6 @@ from timesift_records.reading.rules import Rules
 from timesift_records.reading.scratch import Scratch
 from timesift_records.reading.sensor_names import find_sensor
 from timesift_records.reading.source import Source
-
-_Value = TypeVar("_Value")
 
 
 @attrs.frozen(eq=False)
@@ -77,12 +75,12 @@ class Record:
     rules: Rules
     scratch: Scratch
     problems: tuple[Problem, ...] = ()
-    donors: "Record | None" = None
+    donors: Record | None = None
     source: Source = attrs.Factory(lambda: Source("long", "the table"))
     file_of: Mapping[str, str] = attrs.Factory(dict)
     spells: tuple[Spell, ...] = ()
 
-    def by_sensor(self, given: Mapping[str, _Value], rest: _Value, what: str) -> list[_Value]:
+    def by_sensor[Value](self, given: Mapping[str, Value], rest: Value, what: str) -> list[Value]:
         """Each sensor's, from some that are given under their raw or their final names."""
         found = dict.fromkeys(self.sensors, rest)
         for name, value in given.items():
@@ -133,7 +131,7 @@ class Record:
         channels = ("", *self.sensors)
         return sorted(problems, key=lambda each: (channels.index(each.channel), each.unit))
 
-    def with_sensors(self, positions: Sequence[int]) -> "Record":
+    def with_sensors(self, positions: Sequence[int]) -> Record:
         pieces = [
             Piece(each.units, tuple(each.series[at] for at in positions)) for each in self.pieces
         ]
@@ -146,7 +144,7 @@ class Record:
         """The problems, each with the export of its logger."""
         return [attrs.evolve(each, file=self.file_of.get(each.unit, "")) for each in problems]
 
-    def clipped(self, opens: int, closes: int) -> "Record":
+    def clipped(self, opens: int, closes: int) -> Record:
         """The record without the readings outside a stretch of time."""
         if opens <= self.span.first and self.span.last < closes:
             return self

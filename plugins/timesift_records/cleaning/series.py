@@ -7,6 +7,7 @@ from timesift_core.data import Array, in_parts
 from timesift_records.cleaning.stretches import Stretches
 from timesift_records.files.zones import DAY
 from timesift_records.reading.scratch import Held, Scratch, read_only
+lazy from timesift_records.cleaning import series_kernels
 
 
 @attrs.frozen(eq=False)
@@ -72,8 +73,6 @@ def weighed(
     time: Array, value: Array, start: Array, stop: Array, scratch: Scratch, extremes: Array
 ) -> Series:
     """A series from sorted readings without blanks or repeats. A lone reading weighs 0 so far."""
-    from timesift_records.cleaning import series_kernels
-
     weight = np.zeros(len(time), np.float32)
     pace = np.empty((len(start), 4), np.int64)
 

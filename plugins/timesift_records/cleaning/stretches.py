@@ -8,6 +8,7 @@ import numpy as np
 from timesift_core.contracts import Summary
 from timesift_core.data import Array, in_parts
 from timesift_records.reading.scratch import read_only
+lazy from timesift_records.cleaning import stretch_kernels
 
 
 @attrs.frozen(eq=False)
@@ -18,16 +19,12 @@ class Stretches:
     stop: Array
 
     @classmethod
-    def between(cls, time: Array, start: Array, stop: Array, edges: Array) -> "Stretches":
-        from timesift_records.cleaning import stretch_kernels
-
+    def between(cls, time: Array, start: Array, stop: Array, edges: Array) -> Stretches:
         found = np.empty(edges.shape, np.int64)
         stretch_kernels.locate(read_only(time), start, stop, edges, found)
         return cls(found[:, :-1].ravel(), found[:, 1:].ravel())
 
     def summarise(self, values: Array, weights: Array | None = None) -> Summary:
-        from timesift_records.cleaning import stretch_kernels
-
         values = read_only(np.asarray(values, float))
         weights = values if weights is None else read_only(weights)
         if len(self.stop) and min(len(values), len(weights)) < self.stop.max():

@@ -13,6 +13,7 @@ from timesift_records.cleaning.series import Series, weighed
 from timesift_records.files.zones import instant_labels
 from timesift_records.reading.rules import Rules
 from timesift_records.reading.scratch import Scratch, read_only
+lazy from timesift_records.cleaning import series_kernels
 
 
 @attrs.frozen
@@ -70,8 +71,6 @@ class Tidier:
 
     def _compact(self, unit: int, times: Array, values: Array) -> int:
         """Move the readings that stay to the front, and count them."""
-        from timesift_records.cleaning import series_kernels
-
         kept, repeats, conflicts, first, last = series_kernels.compact(times, values)
         if repeats:
             detail = f"{counted(repeats, 'identical row')} counted once"
@@ -92,8 +91,6 @@ class Tidier:
 
 def _survey(time: Array, value: Array, start: Array, stop: Array) -> tuple[Array, Array, Array]:
     """Per unit: whether time runs backward, whether it has repeats or blanks, and its extremes."""
-    from timesift_records.cleaning import series_kernels
-
     flags = np.empty((len(start), 2), bool)
     extremes = np.empty((len(start), 2))
 

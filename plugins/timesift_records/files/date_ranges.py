@@ -3,7 +3,7 @@
 import datetime
 import re
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import attrs
 import numpy as np
@@ -13,7 +13,7 @@ from timesift_core.data import TimesiftError, listed, place
 from timesift_records.files.dates import as_times
 from timesift_records.files.zones import ONE_DAY, ONE_MONTH, from_clock
 
-PeriodLike: TypeAlias = Sequence[str | datetime.date | None] | str
+type PeriodLike = Sequence[str | datetime.date | None] | str
 """The first and the last day or time, either of which may be None; or both in one text."""
 
 _DATE_OF = r"(?i)(date[ _.]?)?({})([ _.]?(date|time|on|at))?"

@@ -7,6 +7,8 @@ from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
+lazy import pyarrow as pa
+lazy import pyarrow.compute as pc
 
 from timesift_core.data import Array, Column, TimesiftError, check_choice, place
 from timesift_records.files.zones import ONE_DAY
@@ -90,9 +92,6 @@ def _starts_as_iso(values: Column) -> bool:
 
 def _iso(values: Column) -> pd.DatetimeIndex | None:
     """The quick way, for text that is all year first and without offsets."""
-    import pyarrow as pa
-    import pyarrow.compute as pc
-
     if not _starts_as_iso(values):
         return None
     try:
@@ -119,9 +118,6 @@ def _plain_text(spellings: Column) -> Column:
 def _parse(
     spellings: Column, date_order: str | None, unbroken: bool, refuse: _Refuse
 ) -> pd.DatetimeIndex:
-    import pyarrow as pa
-    import pyarrow.compute as pc
-
     found = pc.extract_regex(pa.array(_plain_text(spellings)), _DATE)
     if found.null_count:
         raise refuse(

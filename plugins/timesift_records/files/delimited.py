@@ -10,6 +10,8 @@ from typing import Any
 
 import attrs
 import pandas as pd
+lazy import pyarrow as pa
+lazy from pyarrow import csv as arrow_csv
 
 from timesift_core.data import TimesiftError
 from timesift_records.files.headers import (
@@ -113,9 +115,6 @@ def _ragged_batches(
 def _batches(
     stream: io.BufferedIOBase, dialect: _Dialect, encoding: str, path: Path
 ) -> Iterator[pd.DataFrame]:
-    import pyarrow as pa
-    from pyarrow import csv as arrow_csv
-
     misfits: list[str] = []
 
     def on_misfit(row: Any) -> str:

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -23,7 +23,7 @@ from timesift_records.files.date_ranges import date_columns, dates_in
 from timesift_records.files.stays import Stay, settled
 from timesift_records.files.tables import TableLike, read_table
 
-PlotsLike: TypeAlias = Mapping[Any, Any] | TableLike
+type PlotsLike = Mapping[Any, Any] | TableLike
 """Plot by serial: a mapping, or a table with a column of each, and perhaps `from` and `to`."""
 
 _SERIAL = r"(?i)serial|^s/?n$|logger|device|^tms|^hobo|sensor"

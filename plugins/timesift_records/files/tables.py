@@ -5,9 +5,10 @@ import zipfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import pandas as pd
+lazy from pyarrow import parquet
 
 from timesift_core.data import (
     ForeignTable,
@@ -30,9 +31,9 @@ from timesift_records.files.headers import (
     without_blanks,
 )
 
-TableLike: TypeAlias = pd.DataFrame | ForeignTable | Mapping[str, Any] | PathLike
+type TableLike = pd.DataFrame | ForeignTable | Mapping[str, Any] | PathLike
 """A table of pandas, polars, Arrow or xarray, its columns by name, or its file."""
-RecordLike: TypeAlias = TableLike | Sequence[PathLike]
+type RecordLike = TableLike | Sequence[PathLike]
 """Readings: a table, its file, a folder of tables or logger exports, or a list of those paths."""
 
 MAX_ROWS = 2_000_000_000
@@ -141,8 +142,6 @@ def _explained(path: Path) -> Iterator[None]:
 
 
 def _parquet(path: Path) -> Iterator[pd.DataFrame]:
-    from pyarrow import parquet
-
     file = parquet.ParquetFile(path)
     if file.metadata.num_rows > MAX_ROWS:
         raise TimesiftError(f"{path.name} has over {MAX_ROWS:,} rows, the limit. Thin the record.")

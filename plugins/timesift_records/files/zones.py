@@ -3,7 +3,6 @@
 import datetime
 import re
 import zoneinfo
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -11,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from timesift_core.data import Array, TimesiftError
 
-ZoneLike: TypeAlias = str | datetime.tzinfo
+type ZoneLike = str | datetime.tzinfo
 """A name such as "Europe/Vienna", an offset such as "+01:00", or a zone itself."""
 
 DAY = 86_400_000_000
@@ -40,7 +39,7 @@ def as_zone(zone: ZoneLike | None) -> datetime.tzinfo | None:
         return datetime.timezone(-offset if found[1] == "-" else offset)
     try:
         return zoneinfo.ZoneInfo(str(zone))
-    except (KeyError, ValueError, OSError):
+    except KeyError, ValueError, OSError:
         raise TimesiftError(
             f"Unknown time zone {zone!r}. Give a name like 'Europe/Vienna' or an offset like "
             "'+01:00'."

@@ -71,7 +71,7 @@ class Recipe:
         static: Sequence[Hashable],
         rules: Rules,
         categorical: Collection[Hashable] = (),
-    ) -> "Recipe":
+    ) -> Recipe:
         by_id = id is not None and pd.Index(as_ids(column(targets, id))).is_unique
         return cls(id, time, target_time, static_levels(targets, static, categorical), rules, by_id)
 
@@ -80,7 +80,7 @@ class Recipe:
         parts = (part for each in self.representations.values() for part in parts_of(each))
         return [stat for part in parts for stat in part.stats]
 
-    def index(self, targets: pd.DataFrame) -> "pd.Index[Any]":
+    def index(self, targets: pd.DataFrame) -> pd.Index[Any]:
         """The targets' names: their ids, or the table's own index where ids repeat."""
         if self.by_id:
             ids = pd.Index(as_ids(column(targets, self.id)), name=self.id)
@@ -103,7 +103,7 @@ class Recipe:
         pinned: Mapping[str, Any],
         in_order: bool = False,
         outcomes: Collection[str] = (),
-    ) -> tuple["Recipe", Matrices, dict[str | None, list[str]]]:
+    ) -> tuple[Recipe, Matrices, dict[str | None, list[str]]]:
         """The finished recipe, its matrices, and the names of those that each learner reads.
 
         Learners that are not `pinned` read the names under None. One that is pinned to FINEST may
@@ -151,7 +151,7 @@ class Recipe:
         series: RecordLike | None,
         grains: Sequence[str],
         changes: Mapping[str, Any],
-    ) -> tuple["pd.Index[Any]", "pd.Index[Any]", Matrices]:
+    ) -> tuple[pd.Index[Any], pd.Index[Any], Matrices]:
         """For new tables: all targets' names, those of the matrices' rows, and the matrices."""
         # Dated targets say what they read, and may well lie in another year.
         own = attrs.evolve(self.rules, period=None) if self.target_time else self.rules

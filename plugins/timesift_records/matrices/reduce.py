@@ -38,7 +38,7 @@ class Binned:
     matrix: TimesiftMatrix
     coverage: Array
 
-    def take_bins(self, columns: Array) -> "Binned":
+    def take_bins(self, columns: Array) -> Binned:
         if len(columns) == len(self.matrix.bins):
             return self
         return Binned(self.matrix.take_bins(columns), self.coverage[..., columns])

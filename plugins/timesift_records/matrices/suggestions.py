@@ -41,7 +41,7 @@ class Traces:
     period: Dates | None = None
 
     @classmethod
-    def of(cls, record: Record, edges: Array) -> "Traces":
+    def of(cls, record: Record, edges: Array) -> Traces:
         tables = np.empty((4, len(record.sensors), len(record.units), len(edges) - 1), np.float32)
         for piece in record.pieces:
             rows = np.tile(edges, (len(piece.units), 1))

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Hashable, Iterable, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import attrs
 import numpy as np
@@ -23,7 +23,7 @@ from timesift_records.reading.rules import Rules
 from timesift_records.reading.sensor_names import SensorNames, witnesses_of_soil
 from timesift_records.reading.time_columns import part_named
 
-SensorsLike: TypeAlias = str | Sequence[str]
+type SensorsLike = str | Sequence[str]
 """A column's name, a pattern such as "T*", or a list of either."""
 
 UNNAMED = "value"

@@ -153,11 +153,11 @@ class Rules:
     heeds_files: bool = True
 
     @classmethod
-    def of(cls, given: Mapping[str, Any], id: str | None = None) -> "Rules":
+    def of(cls, given: Mapping[str, Any], id: str | None = None) -> Rules:
         """`id` is what the user calls the plots' column."""
         return cls().changed(given, id)
 
-    def changed(self, given: Mapping[str, Any], id: str | None = None) -> "Rules":
+    def changed(self, given: Mapping[str, Any], id: str | None = None) -> Rules:
         """The rules under further keywords. `units` add to the earlier ones."""
         for name in given:
             check_choice("argument", name, RuleOptions.__annotations__)
@@ -178,7 +178,7 @@ class Rules:
             )
         return attrs.evolve(rules, **read)
 
-    def with_values_of(self, targets: pd.DataFrame, plots: Array) -> "Rules":
+    def with_values_of(self, targets: pd.DataFrame, plots: Array) -> Rules:
         """The rules, with what the targets say of their plots in the conversions' columns."""
         found = values_by_plot(targets, plots, self.columns)
         merged = {name: self.plot_values.get(name, {}) | own for name, own in found.items()}

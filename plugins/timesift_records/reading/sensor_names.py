@@ -59,7 +59,7 @@ class SensorNames:
         conversions: Sequence[Conversion],
         names: Mapping[str, str],
         strict: bool,
-    ) -> "SensorNames":
+    ) -> SensorNames:
         """If not `strict`, as in predicting, a table may hold the finished sensors already."""
         own = cls()
         former = {new.casefold(): old for old, new in names.items()}

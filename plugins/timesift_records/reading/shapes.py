@@ -76,7 +76,7 @@ class Shape:
     naming: Naming = by_stem
 
     @classmethod
-    def of(cls, firsts: Sequence[pd.DataFrame], asked: Asked, exports: bool) -> "Shape":
+    def of(cls, firsts: Sequence[pd.DataFrame], asked: Asked, exports: bool) -> Shape:
         """From the first batches."""
         table = firsts[0]
         is_one_series = ONE_SERIES in (asked.wanted or ())

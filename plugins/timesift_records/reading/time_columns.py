@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import attrs
 import numpy as np
@@ -22,7 +22,7 @@ from timesift_core.data import (
 from timesift_records.files.dates import as_times
 from timesift_records.files.units import split_heading
 
-TimeLike: TypeAlias = str | Sequence[str]
+type TimeLike = str | Sequence[str]
 """A column of times; or a date and a time of day, or a year and its parts, in that order."""
 
 _PARTS = {
@@ -54,7 +54,7 @@ class TimeColumns:
     parts: tuple[str, ...]
 
     @classmethod
-    def of(cls, table: pd.DataFrame, asked: TimeLike | None) -> "TimeColumns":
+    def of(cls, table: pd.DataFrame, asked: TimeLike | None) -> TimeColumns:
         names = as_list(asked) if asked else []
         if len(names) > 1:
             return cls._spelt_out(table, [column_name(table, name) for name in names])
@@ -69,7 +69,7 @@ class TimeColumns:
         return cls._by_parts(table) or cls._around(table, _first_with_dates(table))
 
     @classmethod
-    def _spelt_out(cls, table: pd.DataFrame, names: list[Any]) -> "TimeColumns":
+    def _spelt_out(cls, table: pd.DataFrame, names: list[Any]) -> TimeColumns:
         if len(names) == 2 and any(_is_time_of_day(table[name]) for name in names):
             names.sort(key=lambda name: _is_time_of_day(table[str(name)]))
             return cls(tuple(names), ("date", "time of day"))
@@ -86,7 +86,7 @@ class TimeColumns:
         return cls(tuple(names), tuple(map(str, parts)))
 
     @classmethod
-    def _around(cls, table: pd.DataFrame, name: Any) -> "TimeColumns":
+    def _around(cls, table: pd.DataFrame, name: Any) -> TimeColumns:
         """With the other half of a date and a time of day, as neither makes sense alone."""
         others = [each for each in table.columns if each != name]
         if _is_time_of_day(table[name]):
@@ -107,7 +107,7 @@ class TimeColumns:
         return cls((name,), ("whole",))
 
     @classmethod
-    def _by_parts(cls, table: pd.DataFrame) -> "TimeColumns | None":
+    def _by_parts(cls, table: pd.DataFrame) -> TimeColumns | None:
         found = {part: name for name in table.columns[::-1] if (part := part_named(name))}
         found = {part: found[part] for part in found.keys() - {"hour", "minute"}}
         found |= _hour_and_minute(table)

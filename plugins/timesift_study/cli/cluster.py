@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+lazy import joblib
+
 from timesift_core.data import TimesiftError
 
 
@@ -12,8 +14,6 @@ def on_cluster(address: str | None) -> Iterator[None]:
     if address is None:
         yield
         return
-    import joblib
-
     try:
         from distributed import Client
 

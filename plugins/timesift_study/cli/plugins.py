@@ -9,6 +9,7 @@ from typer import Argument, Option
 
 import timesift_core as ts
 from timesift_core.data import printable
+lazy from timesift_core import testing
 
 
 def list_plugins(as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False) -> None:
@@ -26,8 +27,6 @@ def list_plugins(as_json: Annotated[bool, Option("--json", help="Print JSON.")] 
 
 def check_pack(pack: Annotated[str, Argument(help="An installed pack's name.")]) -> None:
     """Run the conformance kit on every plugin of a pack."""
-    from timesift_core import testing
-
     counts = {"passed": 0, "failed": 0, "skipped": 0}
     for case in testing.cases_for(pack):
         outcome, why = ("skipped", case.skip) if case.skip else _outcome(case.check, case.plugin)

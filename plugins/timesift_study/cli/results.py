@@ -29,9 +29,9 @@ def result_files(folder: Path, *more: str) -> Outputs:
 
 
 def deliver(
-    run: "ts.Run",
+    run: ts.Run,
     outputs: Outputs | None,
-    test: "ts.PermutationTest | None" = None,
+    test: ts.PermutationTest | None = None,
     texts: dict[str, str] | None = None,
 ) -> None:
     """Print the run, write its files and any further `texts`, and end with the verdict."""
@@ -54,7 +54,7 @@ def deliver(
     print(printable(run.verdict))
 
 
-def _tables(run: "ts.Run", made: Sequence[Section]) -> dict[str, pd.DataFrame]:
+def _tables(run: ts.Run, made: Sequence[Section]) -> dict[str, pd.DataFrame]:
     tables = {
         "estimate": _estimate(run),
         "held_out": _held_out(run),
@@ -68,7 +68,7 @@ def _tables(run: "ts.Run", made: Sequence[Section]) -> dict[str, pd.DataFrame]:
     return tables
 
 
-def _estimate(run: "ts.Run") -> pd.DataFrame:
+def _estimate(run: ts.Run) -> pd.DataFrame:
     """The headline with its gain comes first, and then the procedures under every metric."""
     gain = run.gain if run.gain is not None else pd.Series(dtype=float)
     answer = {
@@ -86,7 +86,7 @@ def _estimate(run: "ts.Run") -> pd.DataFrame:
     return pd.concat([table[is_headline].assign(**answer), table[~is_headline]])
 
 
-def _held_out(run: "ts.Run") -> pd.DataFrame:
+def _held_out(run: ts.Run) -> pd.DataFrame:
     table = run.held_out
     keys = table.index.to_frame() if run.keys is None else run.keys.loc[table.index]
     return pd.concat([keys, table], axis=1)

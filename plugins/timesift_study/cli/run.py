@@ -184,7 +184,7 @@ def run(
         warn(f"Once more: {changes}")
 
 
-def _defaults_taken(run: "ts.Run", typed: dict[str, Any]) -> dict[str, Any]:
+def _defaults_taken(run: ts.Run, typed: dict[str, Any]) -> dict[str, Any]:
     """What the options that were left alone stood for, as a later release may choose otherwise."""
     settings = run.settings
     rules = run.recipe.rules

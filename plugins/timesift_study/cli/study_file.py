@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+lazy import tomli_w
 
 from timesift_core.data import TimesiftError, check_choice, listed, warn
 from timesift_records.api import files_in
@@ -127,7 +128,6 @@ def study_text(
     options: Mapping[str, Any], folder: Path, sums: Mapping[str, str], versions: Mapping[str, str]
 ) -> str:
     """The file, for `folder`. TOML has no null, so the options that are unset are comments."""
-    import tomli_w
 
     def entry(value: Any) -> Any:
         if isinstance(value, list) and len(value) == 1:

@@ -1,11 +1,12 @@
 """How a prediction moves with one or two predictors."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import attrs
 import numpy as np
 import pandas as pd
+lazy from scipy.special import stdtrit
 
 from timesift_core.data import (
     Array,
@@ -20,7 +21,7 @@ from timesift_study.explain.parts import predictor_of
 from timesift_study.run.predictor import Predictor
 from timesift_study.run.result import Run
 
-InputLike: TypeAlias = str | Mapping[str, str | int] | tuple[str | int, str]
+type InputLike = str | Mapping[str, str | int] | tuple[str | int, str]
 """A channel or a static predictor by name, a mapping of `bin` and `channel`, or that pair."""
 
 _HELD_AT: dict[str, Any] = {"mean": np.mean, "median": np.median, "min": np.min, "max": np.max}
@@ -86,8 +87,6 @@ def response_curve(
 
 def _half_width(source: Predictor, matrices: Mapping[str, TimesiftMatrix]) -> Array:
     """The jackknife of the folds' models, each of which left out some of the units."""
-    from scipy.special import stdtrit
-
     design = source.ladder.design
     by_fold = np.array([source.in_fold(split.label, matrices) for split in design.splits])
     kept = np.mean([len(split.train) for split in design.splits]) / len(design.y.units)
@@ -103,7 +102,7 @@ class _Input:
     bin: str | int | None = None
 
     @classmethod
-    def of(cls, given: Any) -> "_Input":
+    def of(cls, given: Any) -> _Input:
         if isinstance(given, Mapping):
             return cls(given.get("channel"), given.get("bin"))
         if isinstance(given, tuple):
@@ -147,7 +146,7 @@ class _Sweep:
     shown: Array
     numbers: Array
 
-    def take(self, rows: Array) -> "_Sweep":
+    def take(self, rows: Array) -> _Sweep:
         return _Sweep(self.moved, self.shown[rows], self.numbers[rows])
 
 

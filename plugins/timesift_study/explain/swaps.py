@@ -27,7 +27,7 @@ class Swaps:
     day: Array
 
     @classmethod
-    def of(cls, run: Run, name: str) -> "Swaps":
+    def of(cls, run: Run, name: str) -> Swaps:
         if not run.recipe.representations:
             raise TimesiftError("This run has no record to swap. Leave `swap` out.")
         units = run.folds.units

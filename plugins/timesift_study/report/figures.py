@@ -5,6 +5,8 @@ import re
 import warnings
 from collections.abc import Sequence
 
+lazy import matplotlib
+
 from timesift_core.contracts import Section
 from timesift_study.report.plots import plot
 from timesift_study.report.style import off_screen
@@ -14,8 +16,6 @@ _LONGEST_NAME = 60
 
 def svg_of(result: object) -> bytes:
     """With its text as text, so that it can be edited, and the same bytes each time."""
-    import matplotlib
-
     image = io.BytesIO()
     style = {"svg.fonttype": "none", "svg.hashsalt": "timesift"}
     with matplotlib.rc_context(style), off_screen(), warnings.catch_warnings():  # type: ignore[arg-type]

@@ -1,21 +1,17 @@
 """A grid of names by bins, in colour."""
 
-from typing import TYPE_CHECKING
-
 import pandas as pd
+lazy from matplotlib.axes import Axes
 
 from timesift_study.report.labels import bin_names, thin_ticks
 from timesift_study.report.style import new_axes
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _NAMES_PER_INCH = 11
 
 
 def heat_map(
-    grid: pd.DataFrame, ax: "Axes | None", label: str, colours: str, limits: tuple[float, float]
-) -> "Axes":
+    grid: pd.DataFrame, ax: Axes | None, label: str, colours: str, limits: tuple[float, float]
+) -> Axes:
     """Draw a table as colours. Up to 120 rows are all named.
 
     Args:

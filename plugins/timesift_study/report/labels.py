@@ -3,12 +3,10 @@
 import math
 import re
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+
+lazy from matplotlib.axes import Axes
 
 from timesift_core.data import printable
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _CHARACTERS_ACROSS = 70
 _TIME_OF_DAY = re.compile(r"T\d\d:\d\d:\d\d(Z|[+-]\d\d:\d\d)")
@@ -38,7 +36,7 @@ def plain_text(text: object, longest: int = 40) -> str:
 
 
 def thin_ticks(
-    ax: "Axes", labels: Sequence[object], axis: str = "x", most: int = 12, longest: int = 40
+    ax: Axes, labels: Sequence[object], axis: str = "x", most: int = 12, longest: int = 40
 ) -> None:
     """Label positions 0, 1, ... with at most `most` evenly spaced names."""
     shown = range(0, len(labels), math.ceil(len(labels) / most))

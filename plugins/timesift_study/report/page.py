@@ -3,9 +3,10 @@
 import base64
 from collections.abc import Sequence
 from importlib import resources
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
+lazy import jinja2
 
 from timesift_core.contracts import Section
 from timesift_core.data import TimesiftError
@@ -15,9 +16,6 @@ from timesift_study.report.figures import figures_of
 from timesift_study.report.methods import methods, seeds
 from timesift_study.report.sections import sections
 from timesift_study.run.result import Run
-
-if TYPE_CHECKING:
-    import jinja2
 
 
 def report(run: Run, path: PathLike, test: PermutationTest | None = None) -> None:
@@ -54,9 +52,7 @@ def page_of(run: Run, made: Sequence[Section], figures: Sequence[bytes | None]) 
     )
 
 
-def _template() -> "jinja2.Template":
-    import jinja2
-
+def _template() -> jinja2.Template:
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True
     )

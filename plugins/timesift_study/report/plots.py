@@ -1,9 +1,10 @@
 """`ts.plot`: one entry for every result."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any
 
 import pandas as pd
+lazy from matplotlib.axes import Axes
 
 from timesift_core.data import TimesiftError, check_choice
 from timesift_core.procedures import Ladder, Selection
@@ -13,10 +14,7 @@ from timesift_study.explain.permutation import PermutationTest
 from timesift_study.report import readings_plot, record_plots, score_plots, table_plots
 from timesift_study.run.result import Run
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-_Drawing: TypeAlias = Callable[[Any, "Axes | None"], "Axes"]
+type _Drawing = Callable[[Any, Axes | None], Axes]
 
 _BY_TYPE: dict[type, _Drawing] = {
     Ladder: score_plots.ladder,
@@ -37,7 +35,7 @@ _BY_COLUMNS: dict[tuple[str, ...], _Drawing] = {
 }
 
 
-def plot(result: object, ax: "Axes | None" = None, **properties: object) -> "Axes":
+def plot(result: object, ax: Axes | None = None, **properties: object) -> Axes:
     """Draw a result.
 
     Args:
@@ -74,7 +72,7 @@ def _own_drawing(result: object) -> _Drawing | None:
     return None
 
 
-def _drawn_by_a_pack(result: object, ax: "Axes | None") -> "Axes":
+def _drawn_by_a_pack(result: object, ax: Axes | None) -> Axes:
     for pack in packs():
         drawn: Axes | None = pack.hook and pack.hook.timesift_plot(result=result, ax=ax)
         if drawn:

@@ -1,17 +1,16 @@
 """The readings themselves, with what a check flagged."""
 
 from collections import defaultdict
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
 from timesift_records.api import Exclusion, Traces
 from timesift_study.report.labels import plain_text
 from timesift_study.report.style import GREY, PALETTE, SKY_BLUE, panels
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _MOST_SENSORS = 12
 _MOST_LINES = 300
@@ -19,10 +18,8 @@ _MOST_NAMED = 8
 _COLOURS = {"out of the soil": PALETTE[1], "spike": PALETTE[0], "parts from the others": PALETTE[2]}
 
 
-def readings(traces: Traces, ax: "Axes | None") -> "Axes":
+def readings(traces: Traces, ax: Axes | None) -> Axes:
     """A panel per sensor, with each logger's means as a line."""
-    from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
-
     sensors = traces.sensors[:_MOST_SENSORS]
     axes = panels(ax, len(sensors), 1, height=1.2 + 2 * len(sensors), width=10)
     shown = np.unique(np.linspace(0, len(traces.units) - 1, _MOST_LINES).astype(int))
@@ -46,7 +43,7 @@ def readings(traces: Traces, ax: "Axes | None") -> "Axes":
     return axes[0]
 
 
-def _mark(ax: "Axes", traces: Traces, sensor: int, flagged: list[Exclusion]) -> dict[str, Any]:
+def _mark(ax: Axes, traces: Traces, sensor: int, flagged: list[Exclusion]) -> dict[str, Any]:
     """Draw them, and give one mark of each kind for the legend."""
     by_reason = defaultdict(list)
     for each in flagged:

@@ -1,9 +1,10 @@
 """Plots along the record's time."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy from matplotlib.axes import Axes
 
 from timesift_core.data import TimesiftError
 from timesift_records.api import RecordCheck
@@ -12,25 +13,22 @@ from timesift_study.report.heat_map import heat_map
 from timesift_study.report.labels import plain_text, thin_ticks
 from timesift_study.report.style import panels
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
 _MOST_PANELS = 4
 _SIGNS = {"rises": 1, "falls": -1}
 
 
-def coverage(result: RecordCheck, ax: "Axes | None") -> "Axes":
+def coverage(result: RecordCheck, ax: Axes | None) -> Axes:
     return heat_map(1 - result.coverage, ax, "share of the bin without readings", "Oranges", (0, 1))
 
 
-def occlusion(table: pd.DataFrame, ax: "Axes | None") -> "Axes":
+def occlusion(table: pd.DataFrame, ax: Axes | None) -> Axes:
     grid = table.pivot(index="variable", columns="part", values="weight")
     grid = grid.loc[table["variable"].unique(), table["part"].unique()]
     largest = max(float(np.nan_to_num(grid.abs().to_numpy()).max()), 1e-9)
     return heat_map(grid, ax, "score lost when held back", "PuOr", (-largest, largest))
 
 
-def importance(table: pd.DataFrame, ax: "Axes | None") -> "Axes":
+def importance(table: pd.DataFrame, ax: Axes | None) -> Axes:
     """A panel for each of the predictors that matter most: responses by time, signed."""
     timed = table[~table["time"].isin(("", ALWAYS))]
     if timed.empty:

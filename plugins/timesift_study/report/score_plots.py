@@ -1,9 +1,10 @@
 """Plots of scores: ladders, runs, selections and permutation tests."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy from matplotlib.axes import Axes
 
 from timesift_core.data import ArmKey
 from timesift_core.procedures import Ladder, Selection
@@ -20,21 +21,18 @@ from timesift_study.report.style import (
 )
 from timesift_study.run.result import Run
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
 _MOST_TICKS = 30
 _MOST_FOLDS_NAMED = 10
 
 
-def ladder(result: Ladder, ax: "Axes | None") -> "Axes":
+def ladder(result: Ladder, ax: Axes | None) -> Axes:
     ax = new_axes(ax)
     grains = _draw_arms(ax, result)
     thin_ticks(ax, grains, most=_MOST_TICKS)
     return legend(ax)
 
 
-def run(result: Run, ax: "Axes | None") -> "Axes":
+def run(result: Run, ax: Axes | None) -> Axes:
     """The ladder, and to its right the procedures."""
     ax = new_axes(ax)
     ticks = _draw_arms(ax, result.ladder)
@@ -52,7 +50,7 @@ def run(result: Run, ax: "Axes | None") -> "Axes":
     return legend(ax)
 
 
-def selection(result: Selection, ax: "Axes | None") -> "Axes":
+def selection(result: Selection, ax: Axes | None) -> Axes:
     """A line of inner scores for each outer fold."""
     ax = new_axes(ax)
     candidates = list(map(ArmKey, result.candidates["grain"], result.candidates["learner"]))
@@ -69,7 +67,7 @@ def selection(result: Selection, ax: "Axes | None") -> "Axes":
     return legend(ax)
 
 
-def permutation(result: PermutationTest, ax: "Axes | None") -> "Axes":
+def permutation(result: PermutationTest, ax: Axes | None) -> Axes:
     ax = new_axes(ax, height=3.2)
     null = result.null[np.isfinite(result.null)]
     ax.hist(null, bins="auto", color=SKY_BLUE, label=plain_text(f"permuting {result.permuted}"))
@@ -78,7 +76,7 @@ def permutation(result: PermutationTest, ax: "Axes | None") -> "Axes":
     return legend(ax)
 
 
-def _draw_arms(ax: "Axes", ladder: Ladder) -> list[str]:
+def _draw_arms(ax: Axes, ladder: Ladder) -> list[str]:
     """Draw a series per learner, and give the grains in their order along the axis."""
     grains = list(dict.fromkeys(arm.grain for arm in ladder.scores))
     learners = list(dict.fromkeys(arm.learner for arm in ladder.scores))
@@ -98,7 +96,7 @@ def _draw_arms(ax: "Axes", ladder: Ladder) -> list[str]:
 
 
 def _draw_levels(
-    ax: "Axes", ladder: Ladder, arms: Sequence[ArmKey], places: Sequence[float], **style: Any
+    ax: Axes, ladder: Ladder, arms: Sequence[ArmKey], places: Sequence[float], **style: Any
 ) -> None:
     intervals = [ladder.interval(arm) for arm in arms]
     levels = np.array([interval.center for interval in intervals])

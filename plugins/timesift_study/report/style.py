@@ -3,15 +3,14 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from numpy.typing import ArrayLike
+lazy from matplotlib import pyplot
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.figure import Figure
 
 from timesift_core.data import TimesiftError
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 """Okabe and Ito's colours."""
@@ -33,7 +32,7 @@ def off_screen() -> Iterator[None]:
         _off_screen.reset(token)
 
 
-def new_axes(ax: "Axes | None" = None, height: float = 4.0, width: float = 7.0) -> "Axes":
+def new_axes(ax: Axes | None = None, height: float = 4.0, width: float = 7.0) -> Axes:
     """Axes to draw on, without their top and right lines.
 
     Args:
@@ -53,7 +52,7 @@ def new_axes(ax: "Axes | None" = None, height: float = 4.0, width: float = 7.0) 
     return ax
 
 
-def panels(ax: "Axes | None", rows: int, columns: int, height: float, width: float) -> list["Axes"]:
+def panels(ax: Axes | None, rows: int, columns: int, height: float, width: float) -> list[Axes]:
     """A grid of axes in the place of the given ones. Those in a column share their x."""
     whole = new_axes(ax, height, width)
     place = whole.get_subplotspec()
@@ -65,13 +64,9 @@ def panels(ax: "Axes | None", rows: int, columns: int, height: float, width: flo
     return [new_axes(each) for each in made.ravel()]
 
 
-def _new_figure(width: float, height: float) -> "Figure":
+def _new_figure(width: float, height: float) -> Figure:
     if _off_screen.get():
-        from matplotlib.figure import Figure
-
         return Figure(figsize=(width, height), layout="constrained")
-    from matplotlib import pyplot
-
     return pyplot.figure(figsize=(width, height), layout="constrained")
 
 
@@ -91,11 +86,11 @@ def series_style(position: int) -> dict[str, Any]:
     return {"color": PALETTE[position % len(PALETTE)], "marker": _MARKERS[position % len(_MARKERS)]}
 
 
-def circle(ax: "Axes", x: ArrayLike, y: ArrayLike) -> None:
+def circle(ax: Axes, x: ArrayLike, y: ArrayLike) -> None:
     ax.scatter(x, y, s=240, facecolors="none", edgecolors="black", zorder=4)
 
 
-def legend(ax: "Axes") -> "Axes":
+def legend(ax: Axes) -> Axes:
     """Add a legend beside the plot, where it hides nothing.
 
     Args:

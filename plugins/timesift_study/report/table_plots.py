@@ -1,22 +1,18 @@
 """Plots of the results that are one table: contrasts, gains, curves and inflation."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
+lazy from matplotlib.axes import Axes
 
 from timesift_core.data import ArmKey
 from timesift_study.report.labels import plain_text, thin_ticks
 from timesift_study.report.style import BLUE, GREY, PALETTE, legend, new_axes
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
 _LONGEST_LABEL = 60
 _DASHES = ("-", "--", ":", "-.")
 
 
-def contrasts(table: pd.DataFrame, ax: "Axes | None") -> "Axes":
+def contrasts(table: pd.DataFrame, ax: Axes | None) -> Axes:
     rows = range(len(table))
     ax = new_axes(ax, height=min(12, 1.4 + 0.4 * len(table)))
     ax.axvline(0, color=GREY, linestyle="--")
@@ -27,7 +23,7 @@ def contrasts(table: pd.DataFrame, ax: "Axes | None") -> "Axes":
     return ax
 
 
-def gains(table: pd.DataFrame, ax: "Axes | None") -> "Axes":
+def gains(table: pd.DataFrame, ax: Axes | None) -> Axes:
     """A run's `by_response`, in the order of the gains."""
     table = table.dropna(subset="gain").sort_values("gain", ascending=False, kind="stable")
     rows = np.arange(len(table))
@@ -54,7 +50,7 @@ def _contrast_labels(table: pd.DataFrame) -> list[str]:
     return labels
 
 
-def curves(table: pd.DataFrame, ax: "Axes | None") -> "Axes":
+def curves(table: pd.DataFrame, ax: Axes | None) -> Axes:
     """The responses that move most are named; of a surface, only the one that moves most."""
     ax = new_axes(ax)
     names = table.attrs.get("predictors", ["value", "value2"])
@@ -80,7 +76,7 @@ def _with_plain_levels(table: pd.DataFrame) -> pd.DataFrame:
     return table
 
 
-def _draw_surface(ax: "Axes", table: pd.DataFrame, variable: str) -> None:
+def _draw_surface(ax: Axes, table: pd.DataFrame, variable: str) -> None:
     own = table[table["variable"] == variable]
     grid = own.pivot(index="value2", columns="value", values="prediction")
     mesh = ax.pcolormesh(
@@ -89,7 +85,7 @@ def _draw_surface(ax: "Axes", table: pd.DataFrame, variable: str) -> None:
     ax.figure.colorbar(mesh, ax=ax, label=f"prediction of {plain_text(variable)}")
 
 
-def _draw_lines(ax: "Axes", table: pd.DataFrame, coloured: list[object]) -> None:
+def _draw_lines(ax: Axes, table: pd.DataFrame, coloured: list[object]) -> None:
     """A response has the same colour and dashes in every plot of its run."""
     is_line = table["value"].dtype.kind == "f"
     every = table.attrs.get("variables") or list(table["variable"].unique())
@@ -109,7 +105,7 @@ def _draw_lines(ax: "Axes", table: pd.DataFrame, coloured: list[object]) -> None
             ax.plot(*curve, color=GREY, linewidth=0.6, alpha=0.5, zorder=1)
 
 
-def inflation(table: pd.DataFrame, ax: "Axes | None") -> "Axes":
+def inflation(table: pd.DataFrame, ax: Axes | None) -> Axes:
     ax = new_axes(ax)
     table = table.sort_values("skill")
     skill = table["skill"]

@@ -23,7 +23,7 @@ class Candidates(NamedTuple):
     n_targets: int
     indicators: tuple[Indicator, ...] = ()
 
-    def reading(self, groupings: Sequence[Grouping], ids: Array) -> "Candidates":
+    def reading(self, groupings: Sequence[Grouping], ids: Array) -> Candidates:
         """The candidates, with these groupings among their static predictors."""
         matrices = {arm.grain: arm.x for arm in self.arms}
         dates = dates_of(matrices.values())

@@ -1,7 +1,7 @@
 """Which columns of the targets' table do which job."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -17,7 +17,7 @@ from timesift_core.data import (
 from timesift_study.run.settings import LongTable
 from timesift_study.run.species import refuse_long_table, widened
 
-ColumnsLike: TypeAlias = str | Sequence[str]
+type ColumnsLike = str | Sequence[str]
 """A column's name, a pattern such as "sp_*", or a list of either."""
 
 

@@ -1,7 +1,7 @@
 """What a run does when no learner is named, in Python and on the command line alike."""
 
 from collections.abc import Iterable, Sequence
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import attrs
 
@@ -13,7 +13,7 @@ from timesift_core.registry import as_learner, as_transform
 
 LEARNERS = ("elasticnet", "extra_trees", "kernel", "window:data=finest")
 COMBINER = "hedged"
-InnerChoice: TypeAlias = InnerLike | Literal["auto"] | None
+type InnerChoice = InnerLike | Literal["auto"] | None
 
 
 @attrs.frozen

@@ -31,7 +31,7 @@ class Indicator:
     cut: int
 
     @classmethod
-    def of(cls, grouping: Grouping, ids: Array, dates: Array | None) -> "Indicator":
+    def of(cls, grouping: Grouping, ids: Array, dates: Array | None) -> Indicator:
         labels = pd.Series(grouping.labels)
         cut = 0 if dates is None else year_cut(dates)
         known = {}
@@ -78,7 +78,7 @@ def _keys(ids: Array, dates: Array | None, cut: int) -> list[Array]:
     ]
 
 
-def _plain(values: "pd.Series[Any]") -> dict[str, Any]:
+def _plain(values: pd.Series[Any]) -> dict[str, Any]:
     return dict(zip(map(str, values.index), values.tolist()))
 
 

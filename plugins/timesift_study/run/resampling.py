@@ -44,7 +44,7 @@ class Resampling:
         coords: Sequence[str] | None,
         group: ColumnsLike | None,
         seed: int,
-    ) -> "Resampling":
+    ) -> Resampling:
         if isinstance(given, int):
             raise TimesiftError(
                 f"resampling takes a scheme, such as ts.cv(v={given}), or a fold map."

@@ -1,13 +1,12 @@
 """The columns of the targets' table that travel with the units, and are no predictors."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TypeAlias
 
 import pandas as pd
 
 from timesift_core.data import Roles, TimesiftError, as_list, as_roles, column, has_column
 
-RoleColumns: TypeAlias = dict[str, list[str]]
+type RoleColumns = dict[str, list[str]]
 
 
 def role_columns(
