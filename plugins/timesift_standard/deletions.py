@@ -18,7 +18,9 @@ def at_best_cut(y: ts.Array, p: ts.Array) -> ts.Confusion:
     # In a cut's last digits stands its place, so that a maximum tells which was first to reach it.
     place = units - 1 - np.arange(units)
     never = np.iinfo(np.int64).min
-    is_alone = real & np.pad(real[:, :-1], ((0, 0), (1, 0)), constant_values=True)
+    is_alone = real.copy()
+    is_alone[:, 1:] &= real[:, :-1]
+    before, after = np.full((2, *y.shape), never)
     best = np.empty(y.shape, np.int64)
     for gone in (0, 1):
         presences = counts.tp[:, -1:] - gone
@@ -27,8 +29,8 @@ def at_best_cut(y: ts.Array, p: ts.Array) -> ts.Confusion:
         below = above + ((1 - gone) * presences - gone * absences) * units
         from_top = np.maximum.accumulate(np.where(real, above, never), axis=1)
         from_bottom = np.maximum.accumulate(np.where(real, below, never)[:, ::-1], axis=1)[:, ::-1]
-        before = np.pad(from_top[:, :-1], ((0, 0), (1, 0)), constant_values=never)
-        after = np.pad(from_bottom[:, 1:], ((0, 0), (0, 1)), constant_values=never)
+        before[:, 1:] = from_top[:, :-1]
+        after[:, :-1] = from_bottom[:, 1:]
         found = np.maximum(before, np.where(is_alone, after, from_bottom))
         np.copyto(best, found, where=is_presence == gone)
     cut = units - 1 - best % units
@@ -36,8 +38,9 @@ def at_best_cut(y: ts.Array, p: ts.Array) -> ts.Confusion:
     tp = np.take_along_axis(counts.tp, cut, axis=1) - (is_counted & is_presence)
     fp = np.take_along_axis(counts.fp, cut, axis=1) - (is_counted & ~is_presence)
     tables = tp, fp, counts.tp[:, -1:] - is_presence - tp, counts.fp[:, -1:] - ~is_presence - fp
-    position = order.argsort(axis=1)
-    return ts.Confusion(*(np.take_along_axis(each, position, axis=1) for each in tables))
+    by_unit = np.empty((len(tables), *y.shape), np.int64)
+    by_unit[:, np.arange(len(y))[:, None], order] = tables
+    return ts.Confusion(*by_unit)
 
 
 def at_prevalence(y: ts.Array, p: ts.Array) -> ts.Confusion:
