@@ -52,15 +52,20 @@ class Boyce(ts.BatchMetric):
         return np.where(both_classes_stay(y), scores, np.nan)
 
     def _in_same_windows(self, y: ts.Array, p: ts.Array) -> ts.Array:
+        """Units of one class that lie in the same windows share a score."""
         first, past = _windows_holding(p, self.windows)
+        cell = np.arange(y.size) // y.shape[1]
+        ends = self.windows + 1
+        kind = ((cell * ends + first.ravel()) * ends + past.ravel()) * 2 + (y.ravel() == 1)
+        _, gone, same = np.unique(kind, return_index=True, return_inverse=True)
         places = np.arange(self.windows)
-        holds = (first[..., None] <= places) & (places < past[..., None])
-        units, presences = (
-            (own.sum(axis=1, keepdims=True) - own).reshape(-1, self.windows)
-            for own in (holds, holds & (y == 1)[..., None])
-        )
-        total = (y.sum(axis=1, keepdims=True) - y).reshape(-1, 1)
-        return _index(units, presences, total, y.shape[1] - 1, self.drop_repeats).reshape(y.shape)
+        holds = (first.take(gone)[:, None] <= places) & (places < past.take(gone)[:, None])
+        own = y.take(gone)[:, None]
+        units = _count_inside(first, past, None, self.windows)[cell[gone]] - holds
+        presences = _count_inside(first, past, y.ravel(), self.windows)[cell[gone]] - holds * own
+        total = y.sum(axis=1, keepdims=True)[cell[gone]] - own
+        scores = _index(units, presences, total, y.shape[1] - 1, self.drop_repeats)
+        return scores[same].reshape(y.shape)
 
 
 def boyce_index(

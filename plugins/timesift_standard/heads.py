@@ -24,9 +24,10 @@ class PresenceAbsence(ts.Head):
         return np.isin(y, (0, 1))
 
     def weights(self, y: ts.Array) -> ts.Array:
-        presences = float(y.sum())
+        present = y == 1
+        presences = int(np.count_nonzero(present))
         odds = (len(y) - presences) / max(presences, 1)
-        return np.where(y == 1, min(self.max_weight, max(1, odds)), 1.0)
+        return np.where(present, min(self.max_weight, max(1, odds)), 1.0)
 
 
 @attrs.frozen

@@ -134,6 +134,8 @@ def _array_as_table(
 def observed_together(values: Array) -> list[tuple[Array, Array]]:
     """(rows, columns) for each set of columns that are missing in the same rows."""
     observed = ~np.isnan(values)
+    if values.size and observed.all():
+        return [(np.arange(len(values)), np.arange(values.shape[1]))]
     patterns: dict[bytes, list[int]] = {}
     for column in range(values.shape[1]):
         patterns.setdefault(observed[:, column].tobytes(), []).append(column)

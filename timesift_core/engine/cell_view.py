@@ -36,9 +36,15 @@ def scorable_mask(
         if jointly:
             mask[0, at] = scorable(*(side[~np.isnan(side).all(axis=1)] for side in (train, test)))
         else:
-            sides = zip(train.T, test.T)
-            mask[:, at] = [scorable(a[~np.isnan(a)], b[~np.isnan(b)]) for a, b in sides]
+            mask[:, at] = list(map(scorable, _observed(train), _observed(test)))
     return mask
+
+
+def _observed(values: Array) -> list[Array]:
+    """Each variable's values, without the missing."""
+    columns = values.T.copy()
+    gaps = np.isnan(columns).any(axis=1).tolist()
+    return [own[~np.isnan(own)] if has_gaps else own for own, has_gaps in zip(columns, gaps)]
 
 
 class Block(NamedTuple):

@@ -214,11 +214,11 @@ def _scaled_weights(roles: Roles, units: int) -> Array:
 
 def case_weights(y: Array, head: Head, roles: Roles | None = None) -> Array:
     """[unit, variable]: the head's weights times the user's; zero where the response is missing."""
-    weights = np.zeros(y.shape)
-    missing = np.isnan(y)
-    gaps = missing.sum(axis=0).tolist()
-    for column, values in enumerate(y.T.copy()):
-        if gaps[column] < len(y):
-            observed = ~missing[:, column] if gaps[column] else slice(None)
-            weights[observed, column] = head.weights(values[observed])
+    by_variable = np.zeros(y.shape[::-1])
+    gaps = np.isnan(y).sum(axis=0).tolist()
+    for own, values, missing in zip(by_variable, y.T.copy(), gaps):
+        if missing < len(y):
+            observed = ~np.isnan(values) if missing else slice(None)
+            own[observed] = head.weights(values[observed])
+    weights = np.ascontiguousarray(by_variable.T)
     return weights * _scaled_weights(roles, len(y))[:, None] if roles else weights

@@ -206,7 +206,7 @@ class Engine:
                 own,
                 learner=learner,
                 seed=seed_for(whole.learner, self.head, self.seed, variables[0]),
-                y=own.y[:, columns],
+                y=own.y.take(columns, axis=1),
                 columns=columns,
                 variables=variables,
                 shown=roles,
