@@ -56,8 +56,8 @@ class Boxes:
         scores, norms = _differences(pulls), _squared_differences(gram)
         norms = np.where(norms > 1e-9 * np.nanmax(norms), norms, np.nan)
         slope = lengths * scores / norms
-        left = np.maximum(model.safe_squares - scores**2 / norms, 1e-12 * model.safe_squares)
-        se = lengths * np.sqrt(left / max(1, model.data.df - 1) / norms)
+        left = np.maximum(model.squares - scores**2 / norms, 1e-12 * model.squares)
+        se = lengths * np.sqrt(left / max(1, model.effective_df - 1) / norms)
         judged = gram if judge is model else running.T @ judge.times_p(running)
         factor = _log_factors(running, judged, lengths / edges[-1], judge, size)
         return cls(edges, slope, se, np.where(np.isnan(lengths + slope), np.nan, factor))
@@ -108,11 +108,11 @@ def _log_factors(
         variances = _squared_differences(sums.T @ sums).clip(0) / len(sums)
         norms = _squared_differences(gram).clip(0)
         return log_bayes_factors(
-            _differences(pulls), norms, squares, model.data.df, ts.ratio(size, variances)
+            _differences(pulls), norms, squares, model.effective_df, ts.ratio(size, variances)
         )
 
     pulls = running.T @ model.residual
-    alone = of(running, pulls, gram, model.safe_squares)
+    alone = of(running, pulls, gram, model.squares)
     if gram[-1, -1] <= 0:
         return alone
     overlap = gram[-1] / gram[-1, -1]
@@ -120,7 +120,7 @@ def _log_factors(
         running - np.outer(running[:, -1], overlap),
         pulls - overlap * pulls[-1],
         gram - np.outer(overlap, gram[-1]),
-        model.safe_squares - pulls[-1] ** 2 / gram[-1, -1],
+        model.squares - pulls[-1] ** 2 / gram[-1, -1],
     )
     beside = np.where((shares <= LONG) & np.isfinite(beside), beside + alone[0, -1], -np.inf)
     # Beside the level, a long window's complement fits as well as it does, and says the opposite.

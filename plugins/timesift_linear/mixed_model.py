@@ -179,15 +179,16 @@ class MixedModel:
         return self.squares / self.data.df
 
     @cached_property
-    def safe_squares(self) -> float:
-        """`squares`, or more if the units that carry the information are noisier than the rest.
+    def effective_df(self) -> float:
+        """The degrees of freedom of `squares`: fewer, if few units hold information and noise.
 
         Groups that are all absent have little weight and no noise. They would pull a plain mean
         far below the noise of the other groups, on which any slope rests.
         """
         weights = self.data.weights
         information = weights.sum() - self.shrink @ (self.data.terms.first @ weights**2)
-        return max(self.squares, float(self.data.df * self.residual @ self.residual / information))
+        noise = self.residual @ self.residual / information
+        return float(np.clip(self.squares / max(noise, 1e-300), 1, self.data.df))
 
     def log_likelihood(self, scale: float | None = None) -> float:
         """Up to a constant that depends on the weights alone."""

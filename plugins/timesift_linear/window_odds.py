@@ -82,8 +82,8 @@ def _ratios_beside(model: MixedModel, window: ts.Array, size: float) -> ts.Array
 
 def _scanned(candidates: Candidates, models: Sequence[MixedModel], sizes: ts.Array) -> _Scan:
     scores, norms = moments(candidates.values, models)
-    squares = np.array([[each.safe_squares] for each in models])
-    df = np.array([[each.data.df] for each in models])
+    squares = np.array([[each.squares] for each in models])
+    df = np.array([[each.effective_df] for each in models])
     factors = log_bayes_factors(scores, norms, squares, df, np.tile(sizes, 2)[:, None])
     skews = np.array([[(each.residual**3).sum()] for each in models])
     factors[(scores * skews > 0) & candidates.grid.curved] *= CURVED_TEMPER

@@ -44,7 +44,7 @@ class Slope:
 
     @property
     def scale(self) -> float:
-        return self.outcome.scale or self.fit.model.safe_squares / self.fit.model.data.df
+        return self.outcome.scale or self.fit.model.squares / self.fit.model.effective_df
 
     @cached_property
     def t(self) -> float:
@@ -171,7 +171,7 @@ class Slope:
         (scores,), (norms,) = moments(means.astype(np.float32), [model])
         slope = ts.ratio(scores, norms)
         # Away from the window, its effect is part of the noise.
-        left = (model.safe_squares - slope * scores) / self.fit.model.data.df
+        left = (model.squares - slope * scores) / self.fit.model.effective_df
         scale = left.clip(self.outcome.scale or 0)
         ends = self._ends(slope, np.sqrt(ts.ratio(scale, norms)))
         return np.array([slope, *ends], np.float32)

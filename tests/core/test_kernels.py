@@ -1,5 +1,7 @@
 """Compiled functions are kept between runs, but never past a change in what they call."""
 
+import pytest
+
 from support import python
 
 PART = """
@@ -11,7 +13,7 @@ def changed(value):
 """
 WHOLE = """
 import timesift_core as ts
-from part import changed
+{}from part import changed
 
 @ts.lean_kernel
 def first(values):
@@ -19,8 +21,9 @@ def first(values):
 """
 
 
-def test_a_kernel_is_compiled_again_only_when_its_part_in_another_file_changes(tmp_path):
-    (tmp_path / "whole.py").write_text(WHOLE)
+@pytest.mark.parametrize("manner", ["", "lazy "])
+def test_a_kernel_is_compiled_again_only_when_a_part_in_another_file_changes(tmp_path, manner):
+    (tmp_path / "whole.py").write_text(WHOLE.format(manner))
     seen = []
     for factor in (2, 2, 3):
         (tmp_path / "part.py").write_text(PART.format(factor))

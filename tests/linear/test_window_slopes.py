@@ -349,3 +349,21 @@ def test_a_grouping_that_tells_nothing_of_its_variance_leaves_the_interval_alone
     plain = first(x, y, "presence_absence")
     grouped = first(x, y, "presence_absence", group=np.arange(240).clip(5))
     assert grouped["slope_lower"] > 0 and grouped["slope_se"] < 2 * plain["slope_se"]
+
+
+def test_a_strong_window_is_found_in_the_few_sites_that_hold_the_species():
+    sites = np.arange(320) // 8
+    found = []
+    for rng in map(np.random.default_rng, range(10)):
+        days = rng.normal(size=(320, 40))
+        counts = rng.poisson(np.exp(2 + 0.6 * days[:, 10:18].sum(axis=1) / np.sqrt(8)))
+        found.append(first(days, (sites % 10 == 0) * counts, "count", group=sites)["found"])
+    assert sum(found) >= 8
+
+
+def test_unequal_weights_leave_an_exact_window_exact():
+    rng = np.random.default_rng(0)
+    days = rng.normal(size=(320, 40))
+    y = days[:, 10:18].mean(axis=1) + rng.normal(0, 1e-3, 320)
+    row = first(days, y, "continuous", weights=rng.lognormal(0, 2, 320))
+    assert row["found"] and 0.99 < row["slope_lower"] < row["slope_upper"] < 1.01

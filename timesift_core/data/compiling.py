@@ -6,6 +6,7 @@ import zlib
 from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
+from types import LazyImportType
 from typing import Any
 
 lazy import numba
@@ -49,6 +50,7 @@ def lean_kernel[Function: Callable[..., Any]](function: Function) -> Function:
 
 def _compiled[Function: Callable[..., Any]](function: Function, allocates: bool) -> Function:
     _listen_for_compilation()
+    _import_callees(function)
     function.__qualname__ += _callees_checksum(function)
     jit = partial(
         numba.njit,
@@ -67,6 +69,14 @@ def _compiled[Function: Callable[..., Any]](function: Function, allocates: bool)
     except RuntimeError:  # numba can write neither beside the source nor in the home folder
         _notices[function] = _NOT_KEPT
         return jit(cache=False)(function)
+
+
+def _import_callees(function: Callable[..., Any]) -> None:
+    """Neither numba nor the checksum can see through a lazy import."""
+    names = function.__globals__
+    for name in function.__code__.co_names:
+        if isinstance(lazy := names.get(name), LazyImportType):
+            names[name] = lazy.resolve()
 
 
 def _callees_checksum(function: Callable[..., Any]) -> str:
