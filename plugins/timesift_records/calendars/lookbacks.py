@@ -10,7 +10,7 @@ from timesift_core.data import Array, TimesiftError
 from timesift_records.calendars.durations import Length, duration_text
 from timesift_records.calendars.layout import Layout, Rows, check_size
 from timesift_records.cleaning.record import Record
-from timesift_records.files.zones import DAY, from_clock, to_clock
+from timesift_records.files.zones import DAY, ONE_DAY, from_clock, to_clock
 
 _FEWEST_DAYS = 14
 
@@ -35,7 +35,7 @@ def lookback_layout(record: Record, rows: Rows, span: Length, lag: Length, bins:
                 f"{a + lag.months} to {b + lag.months} months before" for a, b in pairwise(months)
             ]
     else:
-        days = (closes - _earlier(closes, span.months)) / np.timedelta64(1, "D")
+        days = (closes - _earlier(closes, span.months)) / ONE_DAY
         back = days[:, None] * np.linspace(1, 0, bins + 1)
         back = back.round() if bins <= 28 * span.months else back
         clock = closes[:, None] - (back * DAY).round().astype("m8[us]")

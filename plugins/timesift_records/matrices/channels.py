@@ -6,6 +6,7 @@ import attrs
 import numpy as np
 
 from timesift_core.data import TimesiftError, TimesiftMatrix, as_list, check_choice, match_names
+from timesift_records.files.zones import ONE_DAY, ONE_MONTH
 
 
 def calendar_channels(x: TimesiftMatrix, cycles: str | Sequence[str] = ("year",)) -> TimesiftMatrix:
@@ -31,9 +32,9 @@ def calendar_channels(x: TimesiftMatrix, cycles: str | Sequence[str] = ("year",)
         check_choice("cycle", cycle, ("year", "day"))
         if cycle == "day" and x.bin_days.min() > 0.9:
             raise TimesiftError("The day cycle needs bins shorter than a day.")
-        unit = "Y" if cycle == "year" else "D"
-        whole = middle.astype(f"M8[{unit}]")
-        opens, closes = (whole + np.arange(2).astype(f"m8[{unit}]")[:, None]).astype("M8[us]")
+        whole = middle.astype("M8[Y]" if cycle == "year" else "M8[D]")
+        length = 12 * ONE_MONTH if cycle == "year" else ONE_DAY
+        opens, closes = whole.astype("M8[us]"), (whole + length).astype("M8[us]")
         angle = 2 * np.pi * ((middle - opens) / (closes - opens))
         columns.update({f"{cycle}_sin": np.sin(angle), f"{cycle}_cos": np.cos(angle)})
     values = np.tile(np.column_stack(list(columns.values())), (len(x.units), 1, 1))
